@@ -1,0 +1,28 @@
+//! Types and pure rules that every other crate shares. Builds for WASM and does no I/O.
+
+#[macro_use]
+mod wire;
+
+mod access;
+mod agent;
+mod board;
+mod error;
+mod event;
+pub mod limits;
+mod live;
+mod page;
+mod project;
+mod request;
+pub mod rules;
+mod run;
+mod settings;
+mod task;
+pub mod text;
+mod time;
+
+pub use {
+    access::*, agent::*, board::*, error::*, event::*, live::*, page::*, project::*, request::*, run::*, settings::*,
+    task::*, time::*,
+};
+
+pub type Id = i64;
