@@ -47,6 +47,12 @@ pub struct Launch {
     pub env: BTreeMap<String, String>,
 }
 
+impl Launch {
+    pub(crate) fn with_args(args: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self { args: args.into_iter().map(|arg| arg.to_string()).collect(), env: BTreeMap::new() }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input<'a> {
     /// The process has started. Always the first input.

@@ -1,0 +1,149 @@
+//! What a permission level decides without a person.
+
+use std::path::Path;
+
+use muster_model::{Answer, Ask, Decision, Permissions, ToolKind, rules};
+
+use crate::Setup;
+
+/// Files and folders that make git or an agent's CLI run code, or that grant it permissions.
+pub const CONFIGURATION: &[&str] = &[
+    ".git",
+    ".claude",
+    ".mcp.json",
+    ".codex",
+    ".agents",
+    ".kimi-code",
+    ".gemini",
+    ".opencode",
+    "opencode.json",
+    "opencode.jsonc",
+];
+
+/// Commands that only read, each with the starts of the options that would make it write or run something.
+const READERS: &[(&str, &[&str])] = &[
+    ("cat", &[]),
+    ("echo", &[]),
+    ("find", &["-delete", "-exec", "-fls", "-fprint", "-ok"]),
+    ("git blame", &["--ou"]),
+    ("git diff", &["--ou"]),
+    ("git log", &["--ou"]),
+    ("git ls-files", &[]),
+    ("git show", &["--ou"]),
+    ("git status", &[]),
+    ("grep", &[]),
+    ("head", &[]),
+    ("ls", &[]),
+    ("pwd", &[]),
+    ("rg", &["--pre", "--hostname-bin"]),
+    ("tail", &[]),
+    ("wc", &[]),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Allow,
+    Deny,
+    Person,
+}
+
+impl Verdict {
+    pub fn answer(self) -> Option<Answer> {
+        match self {
+            Self::Allow => Some(Answer::decided(Decision::Allow)),
+            Self::Deny => {
+                Some(denial("This agent is read-only. Use plain commands that only read, and change nothing."))
+            }
+            Self::Person => None,
+        }
+    }
+}
+
+pub fn denial(message: &str) -> Answer {
+    Answer { message: Some(message.to_owned()), ..Answer::decided(Decision::Deny) }
+}
+
+/// Whether an answer to a permission request lets the agent go ahead, this once.
+pub fn allows(answer: &Answer) -> bool {
+    answer.decision.is_some_and(|decision| decision != Decision::Deny)
+}
+
+/// The verdict on a request from a CLI that makes the edits its level allows without asking.
+pub fn judge(setup: &Setup, ask: &Ask, kind: ToolKind) -> Verdict {
+    match (setup.permissions, ask) {
+        (_, Ask::Questions { .. } | Ask::Plan { .. }) => Verdict::Person,
+        (Permissions::Full, _) => Verdict::Allow,
+        (Permissions::Ask | Permissions::Edit, _) => Verdict::Person,
+        (Permissions::ReadOnly, Ask::Command { command, .. }) if only_reads(command) => Verdict::Allow,
+        (Permissions::ReadOnly, Ask::Tool { .. })
+            if matches!(kind, ToolKind::Read | ToolKind::Search | ToolKind::Web) =>
+        {
+            Verdict::Person
+        }
+        (Permissions::ReadOnly, _) => Verdict::Deny,
+    }
+}
+
+/// A path as the log shows it: relative if it is in the workspace.
+pub fn shown_path<'a>(setup: &Setup, path: &'a str) -> &'a str {
+    let inside = Path::new(path).strip_prefix(&setup.cwd).ok().and_then(Path::to_str);
+    inside.filter(|inside| !inside.is_empty()).unwrap_or(path)
+}
+
+/// The folder to hide from the agent, unless that would hide its workspace.
+pub fn hidden_dir(setup: &Setup) -> Option<&str> {
+    setup.private_dir.as_deref().filter(|dir| !setup.cwd.starts_with(dir))?.to_str()
+}
+
+/// Whether this is a pipeline or list of plain commands that only read.
+fn only_reads(command: &str) -> bool {
+    let mut quote = None;
+    let parts = command.split(|character| {
+        match (quote, character) {
+            (None, '\'' | '"') => quote = Some(character),
+            (Some(open), close) if open == close => quote = None,
+            _ => {}
+        }
+        quote.is_none() && matches!(character, '|' | ';' | '&')
+    });
+    parts.filter(|part| !part.is_empty()).all(|part| {
+        let words = shlex::split(part).unwrap_or_default();
+        READERS.iter().any(|(reader, writing)| {
+            rules::allows([&format!("{reader} *")], part)
+                && !words.iter().any(|word| writing.iter().any(|option| word.starts_with(option)))
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn read_only_runs_only_commands_that_cannot_write() {
+        for command in ["ls -la", "grep -rnE 'a|b;c' src | head -5", "git status && git log -3", "find . -name '*.rs'"]
+        {
+            assert!(only_reads(command), "{command}");
+        }
+        let writers = [
+            "touch a",
+            "ls; touch a",
+            "ls | tee a",
+            "ls & touch a",
+            "cat a > b",
+            "ls &> b",
+            "ls\ntouch a",
+            "echo $(touch a)",
+            "echo \\'; touch a; echo \\'",
+            "echo \"\\\"\"; touch a",
+            "find . '-delete'",
+            "git diff --output=a",
+            "git commit",
+            "rg --pre=sh x",
+            "lsof",
+        ];
+        for command in writers {
+            assert!(!only_reads(command), "{command}");
+        }
+    }
+}
