@@ -1,6 +1,6 @@
 //! Sorts a CLI's complaints into kinds, and words them with their fix.
 
-use muster_model::{Failure, FailureKind, Preset, text};
+use muster_model::{Failure, FailureKind, Preset, Timestamp, text};
 
 use crate::Setup;
 
@@ -71,6 +71,12 @@ pub fn explain(setup: &Setup, kind: FailureKind, detail: &str) -> Failure {
         message += &format!(" It said: {detail}");
     }
     Failure::new(kind, message)
+}
+
+/// `resets_at` is when the CLI last said that a limit would lift.
+pub fn explain_limit(setup: &Setup, kind: FailureKind, detail: &str, resets_at: Option<Timestamp>) -> Failure {
+    let resets_at = resets_at.filter(|_| matches!(kind, FailureKind::UsageLimit | FailureKind::RateLimited));
+    Failure { resets_at, ..explain(setup, kind, detail) }
 }
 
 /// Explains an exit at start-up that any of the CLIs can make.

@@ -1,6 +1,6 @@
 //! What a permission level decides without a person.
 
-use std::path::Path;
+use std::path::{Component, Path};
 
 use muster_model::{Answer, Ask, Decision, Permissions, ToolKind, rules};
 
@@ -23,6 +23,7 @@ pub const CONFIGURATION: &[&str] = &[
 /// Commands that only read, each with the starts of the options that would make it write or run something.
 const READERS: &[(&str, &[&str])] = &[
     ("cat", &[]),
+    ("cd", &[]),
     ("echo", &[]),
     ("find", &["-delete", "-exec", "-fls", "-fprint", "-ok"]),
     ("git blame", &["--ou"]),
@@ -84,6 +85,37 @@ pub fn judge(setup: &Setup, ask: &Ask, kind: ToolKind) -> Verdict {
     }
 }
 
+/// The verdict on a request from a CLI that also asks about ordinary edits in the workspace.
+pub fn judge_with_edits(setup: &Setup, ask: &Ask, kind: ToolKind) -> Verdict {
+    match (setup.permissions, ask) {
+        (Permissions::Edit, Ask::Edit { paths, .. })
+            if !paths.is_empty() && paths.iter().all(|path| is_editable(setup, path)) =>
+        {
+            Verdict::Allow
+        }
+        _ => judge(setup, ask, kind),
+    }
+}
+
+/// A `..` may follow a link, so no path with one counts as inside. File names may be blind to case.
+fn is_editable(setup: &Setup, path: &str) -> bool {
+    let ordinary = |part: Component<'_>| match part {
+        Component::Normal(name) => !CONFIGURATION.iter().any(|guarded| name.eq_ignore_ascii_case(guarded)),
+        _ => false,
+    };
+    !path.starts_with('~')
+        && setup.cwd.join(path).strip_prefix(&setup.cwd).is_ok_and(|inside| inside.components().all(ordinary))
+}
+
+/// A command that will run in `folder`. Allow rules are for the workspace, so elsewhere it is worded to match none.
+pub fn command_in(setup: &Setup, folder: Option<&str>, command: &str, reason: Option<&str>) -> Ask {
+    let command = match folder.filter(|folder| setup.cwd.join(folder) != setup.cwd) {
+        Some(folder) => format!("cd {} && {command}", shlex::try_quote(folder).unwrap_or_default()),
+        None => command.to_owned(),
+    };
+    Ask::Command { command, reason: reason.map(str::to_owned) }
+}
+
 /// A path as the log shows it: relative if it is in the workspace.
 pub fn shown_path<'a>(setup: &Setup, path: &'a str) -> &'a str {
     let inside = Path::new(path).strip_prefix(&setup.cwd).ok().and_then(Path::to_str);
@@ -118,6 +150,19 @@ fn only_reads(command: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_edit_level_covers_only_ordinary_files_in_the_workspace() {
+        let setup = Setup { cwd: "/work/app".into(), ..Setup::default() };
+        for path in ["a.txt", "./src/a.rs", "/work/app/.gitignore"] {
+            assert!(is_editable(&setup, path), "{path}");
+        }
+        let others =
+            ["../a", "src/../../a", "/work/app2/a", "/etc/a", "~/a", ".git/hooks/a", "sub/.Claude/a", ".mcp.json"];
+        for path in others {
+            assert!(!is_editable(&setup, path), "{path}");
+        }
+    }
 
     #[test]
     fn read_only_runs_only_commands_that_cannot_write() {

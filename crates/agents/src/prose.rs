@@ -43,6 +43,10 @@ impl Prose {
         self.open = None;
     }
 
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
     pub fn reply(&self) -> String {
         self.reply.trim().to_owned()
     }

@@ -3,7 +3,7 @@
 use muster_model::{Answer, Ask, EventBody, limits};
 
 use crate::{
-    Output,
+    Output, Prompt,
     log::Log,
     policy::{Verdict, denial},
 };
@@ -42,6 +42,10 @@ impl<T> Requests<T> {
         Some(ticket)
     }
 
+    pub fn any(&self, ticket: impl Fn(&T) -> bool) -> bool {
+        self.open.iter().any(|(_, open)| ticket(open))
+    }
+
     pub fn withdraw(&mut self, gone: impl Fn(&T) -> bool, out: &mut Vec<Output>) -> Vec<T> {
         let withdrawn = self.open.extract_if(.., |(_, ticket)| gone(ticket));
         withdrawn
@@ -51,4 +55,14 @@ impl<T> Requests<T> {
             })
             .collect()
     }
+}
+
+/// What a person said with a denial, as a message, for protocols whose replies have no room for it.
+pub fn denial_message(answer: &Answer) -> Option<Prompt> {
+    let message = answer.message.as_deref().filter(|message| answer.is_denial() && !message.trim().is_empty())?;
+    Some(reply_message(&format!("I declined your request: {message}")))
+}
+
+pub fn reply_message(text: &str) -> Prompt {
+    Prompt { text: format!("<user_reply>\n{text}\n</user_reply>"), images: Vec::new() }
 }

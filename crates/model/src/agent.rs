@@ -173,7 +173,7 @@ impl Backend {
 
     /// Whether a message can join a turn in progress. Otherwise it becomes the next run.
     pub fn steers(self) -> bool {
-        matches!(self, Self::Claude | Self::Codex)
+        matches!(self, Self::Claude | Self::Codex | Self::Kimi)
     }
 }
 

@@ -47,8 +47,7 @@ pub fn failure(setup: &Setup, result: &Value, resets_at: Option<Timestamp>) -> O
         (_, "prompt_too_long" | "blocking_limit") => FailureKind::ContextTooLong,
         _ => failure::classify(result["api_error_status"].as_i64(), &detail),
     };
-    let resets_at = resets_at.filter(|_| matches!(kind, FailureKind::UsageLimit | FailureKind::RateLimited));
-    Some(Failure { resets_at, ..failure::explain(setup, kind, &detail) })
+    Some(failure::explain_limit(setup, kind, &detail, resets_at))
 }
 
 pub fn refuses_resume(setup: &Setup, complaint: &str) -> bool {
