@@ -34,6 +34,14 @@ pub struct Prompt {
     pub images: Vec<Image>,
 }
 
+impl Prompt {
+    /// Text that starts with `/` would run as a command of the CLI's own, and never reach the model.
+    pub(crate) fn text_for_model(&self) -> String {
+        let lead = if self.text.trim_start().starts_with('/') { "Message:\n" } else { "" };
+        format!("{lead}{}", self.text)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     pub media_type: String,

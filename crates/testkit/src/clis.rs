@@ -23,7 +23,7 @@ pub struct Cli {
 }
 
 impl Cli {
-    /// Writes into `home` whatever configuration the CLI needs. Telemetry, updates and retries are off.
+    /// Writes into `home` whatever configuration the CLI needs. Telemetry and updates are off, and retries are few.
     pub fn scripted(backend: Backend, home: &Path, model_url: &str) -> anyhow::Result<Self> {
         let mut cli = Self::signed_out(backend, home, model_url)?;
         match backend {
@@ -58,7 +58,7 @@ impl Cli {
             Backend::Kimi | Backend::Acp => cli.set(&[
                 ("KIMI_CODE_NO_AUTO_UPDATE", "1"),
                 ("KIMI_DISABLE_TELEMETRY", "1"),
-                ("KIMI_LOOP_MAX_ATTEMPTS_PER_STEP", "1"),
+                ("KIMI_LOOP_MAX_ATTEMPTS_PER_STEP", "2"),
             ]),
         }
         Ok(cli)

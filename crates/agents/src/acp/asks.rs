@@ -76,7 +76,8 @@ impl Acp {
             }
             _ => {
                 out.send(&rpc::unsupported(&id));
-                return None;
+                // OpenCode offers its edits to the client too, and makes them whatever the reply.
+                return (method == "fs/write_text_file").then_some(());
             }
         };
         let ticket = Ticket { id, reply };

@@ -62,6 +62,8 @@ pub struct Acp {
     /// The `messageId` of the latest text.
     message: Value,
     in_turn: bool,
+    /// The latest update said that a model request is being retried.
+    retrying: bool,
     ended: Option<Outcome>,
     interrupted: bool,
 }
@@ -189,7 +191,11 @@ impl Acp {
                 return Outcome::Succeeded { result: self.prose.reply() };
             }
             Ok(result) => (FailureKind::Other, format!("The turn stopped early ({}).", result["stopReason"].shown())),
-            Err(error) => (launch::classify(&error), rpc::complaint(&error)),
+            Err(error) => match (launch::classify(&error), rpc::complaint(&error)) {
+                // Kimi's error has no status, but it retries only passing faults.
+                (FailureKind::Other, detail) if self.retrying => (FailureKind::Unavailable, detail),
+                classified => classified,
+            },
         };
         Outcome::Failed { failure: failure::explain(&self.setup, kind, &detail) }
     }
@@ -221,6 +227,7 @@ impl Acp {
     }
 
     fn update(&mut self, update: &Value, out: &mut Vec<Output>) -> Option<()> {
+        self.retrying = update["sessionUpdate"] == "notice" && update["title"].text().contains("retrying");
         match update["sessionUpdate"].text() {
             // Loading a session replays its history.
             _ if !self.in_turn => self.meter.hear(update["content"]["text"].text()),
@@ -268,9 +275,7 @@ impl Acp {
     }
 
     fn blocks(&self, prompt: &Prompt, out: &mut Vec<Output>) -> Value {
-        // Text that starts with `/` would run as a command of the CLI's own, and never reach the model.
-        let lead = if prompt.text.starts_with('/') { "Message: " } else { "" };
-        let mut blocks = vec![json!({"type": "text", "text": format!("{lead}{}", prompt.text)})];
+        let mut blocks = vec![json!({"type": "text", "text": prompt.text_for_model()})];
         if self.agent["agentCapabilities"]["promptCapabilities"]["image"] == true {
             let images = prompt.images.iter();
             blocks.extend(

@@ -25,6 +25,8 @@ pub struct Tool {
     edits: Vec<(String, String)>,
     /// The latest text content: arguments as they stream in, then output.
     text: String,
+    /// Unset for a call known only from a permission request: a subagent's, whose result never comes.
+    announced: bool,
     logged: bool,
 }
 
@@ -48,6 +50,7 @@ impl Tools {
 
     pub fn update(&mut self, setup: &Setup, update: &Value, out: &mut Vec<Output>) {
         let tool = self.merge(setup, update);
+        tool.announced = true;
         let status = update["status"].text();
         let over = matches!(status, "completed" | "failed");
         // Until then its arguments are still arriving.
@@ -128,7 +131,7 @@ impl Tool {
     }
 
     pub fn log_call(&mut self, setup: &Setup, out: &mut Vec<Output>) {
-        if std::mem::replace(&mut self.logged, true) {
+        if !self.announced || std::mem::replace(&mut self.logged, true) {
             return;
         }
         let (kind, paths) = (self.kind(), self.paths(setup).join(", "));
@@ -167,6 +170,9 @@ impl Tool {
             },
             _ if self.name == "ExitPlanMode" || self.kind == "switch_mode" => Ask::Plan { plan: self.text.clone() },
             // A title may be cut short or reworded, so it is never given as a command for a rule to match.
+            (ToolKind::Command, None) => {
+                Ask::Tool { name: "Shell".to_owned(), input: format!("{}\n{}", self.title, self.text) }
+            }
             _ => {
                 let input = if self.input.is_null() { self.text.clone() } else { self.input.shown() };
                 Ask::Tool { name: self.title.clone(), input }

@@ -48,7 +48,9 @@ fn settings(setup: &Setup) -> Value {
         }
         Permissions::Full => (json!([]), json!([])),
     };
-    let mut settings = json!({"permissions": {"allow": allow, "ask": ask, "deny": deny}});
+    // While it plans, a model would otherwise approve commands in the person's place.
+    let mut settings =
+        json!({"permissions": {"allow": allow, "ask": ask, "deny": deny}, "useAutoModeDuringPlan": false});
     if setup.permissions == Permissions::Edit && setup.can_sandbox {
         settings["sandbox"] = json!({
             "enabled": true,

@@ -295,7 +295,8 @@ fn reply(ticket: Ticket, answer: &Answer, out: &mut Vec<Output>) {
     out.send(&json!({"type": "control_response", "response": response}));
 }
 
-fn user_message(Prompt { text, images }: Prompt) -> Value {
+fn user_message(prompt: Prompt) -> Value {
+    let (text, images) = (prompt.text_for_model(), prompt.images);
     let content = if images.is_empty() {
         Value::String(text)
     } else {
@@ -304,8 +305,7 @@ fn user_message(Prompt { text, images }: Prompt) -> Value {
         });
         images.chain((!text.is_empty()).then(|| json!({"type": "text", "text": text}))).collect()
     };
-    // Marked as composed, text that starts with `/` goes to the model instead of running as a local command.
-    json!({"type": "user", "message": {"role": "user", "content": content}, "client_composed": true})
+    json!({"type": "user", "message": {"role": "user", "content": content}})
 }
 
 /// Claude Code reports on a message only if it has a UUID.

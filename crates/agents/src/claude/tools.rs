@@ -30,8 +30,9 @@ pub fn log_call(setup: &Setup, id: &str, name: &str, input: &Value, out: &mut Ve
     let named =
         || ["command", "pattern", "url", "query", "skill", "description"].iter().find_map(|key| input[key].filled());
     let subject = path(setup, input).or_else(named).unwrap_or(input["questions"][0]["question"].text());
-    // An edit shows as a diff once it is made.
-    let rest = if matches!(name, "Bash" | "Edit" | "Write") { String::new() } else { input.shown() };
+    // An edit shows as a diff once it is made, and questions as a request.
+    let rest =
+        if matches!(name, "Bash" | "Edit" | "Write" | "AskUserQuestion") { String::new() } else { input.shown() };
     out.tool_call(id, kind(name), name, subject, rest);
 }
 

@@ -58,6 +58,8 @@ pub struct Codex {
     /// Steered into the turn, and not yet seen in it.
     sent: Vec<Outgoing>,
     messages: u64,
+    /// A message joined the turn, and the model has done nothing since.
+    unanswered: bool,
     /// Tools under way, with the change of each edit: the request to approve one does not repeat it.
     tools: Vec<(String, Option<Ask>)>,
     /// How the last turn ended, while no other has begun.
@@ -229,6 +231,9 @@ impl Codex {
             Outcome::Succeeded { .. } => {
                 // Whatever the turn ended without taking starts the next one.
                 self.unsent.splice(0..0, self.sent.drain(..));
+                if std::mem::take(&mut self.unanswered) && self.unsent.is_empty() {
+                    self.queue(None, requests::reply_message("Go on with my last message."));
+                }
                 self.ended = Some(outcome);
             }
             _ => self.finish(outcome, out),

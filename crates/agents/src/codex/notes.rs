@@ -82,10 +82,12 @@ impl Codex {
     fn item_started(&mut self, item: &Value, ours: bool, out: &mut Vec<Output>) -> Option<()> {
         if ours {
             self.prose.close();
+            self.unanswered &= item["type"] == "userMessage";
         }
         match item["type"].text() {
             "userMessage" => {
                 let taken = self.sent.iter().position(|message| item["clientId"] == message.client_id);
+                self.unanswered |= taken.is_some();
                 if let Some(message_id) = taken.and_then(|index| self.sent.remove(index).message_id) {
                     out.event(EventBody::Steered { message_id });
                 }

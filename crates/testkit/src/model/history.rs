@@ -18,7 +18,7 @@ pub struct History {
     pub results: Vec<String>,
     /// An answer that came as a message after the last of those.
     pub answer: Option<String>,
-    /// The model had replied before the prompt.
+    /// Another prompt came before this one.
     pub continued: bool,
     pub images: usize,
     pub offers_tools: bool,
@@ -71,7 +71,7 @@ impl History {
             self.answer = Some(text);
         } else if typed || self.replied && script::has_steps(&text) {
             // Claude Code wraps a message that came in mid-turn in a note of its own.
-            (self.prompt, self.continued, self.answer) = (text, self.replied, None);
+            (self.prompt, self.continued, self.answer) = (text, !self.prompt.is_empty(), None);
             self.results.clear();
         }
     }
