@@ -50,6 +50,15 @@ impl Error {
     }
 }
 
+/// The cause goes to the log, not to the caller.
+#[cfg(feature = "db")]
+impl From<sea_orm::DbErr> for Error {
+    fn from(error: sea_orm::DbErr) -> Self {
+        tracing::error!(%error, "a database query failed");
+        Self::new(ErrorCode::Internal, "The database failed. The server's log has the cause.")
+    }
+}
+
 impl ErrorCode {
     pub fn http_status(self) -> u16 {
         match self {

@@ -28,6 +28,12 @@ impl Paging {
             _ => Err(Error::invalid("limit", format!("The limit must be from 1 to {}.", limits::PAGE))),
         }
     }
+
+    /// Pages a short list that is already in memory, in order of id.
+    pub fn slice<T>(self, mut items: Vec<T>, id: impl Fn(&T) -> Id) -> Result<Page<T>> {
+        items.retain(|item| self.after.is_none_or(|after| id(item) > after));
+        Ok(Page::of(items, self.limit()?, id))
+    }
 }
 
 impl<T> Page<T> {

@@ -9,6 +9,8 @@ wire! {
         pub path: String,
         pub allow_rules: Vec<String>,
         pub max_runs: u32,
+        /// Hook or MCP files that changed during a run. No agent starts here until an admin trusts the project again.
+        pub changed_config: Vec<String>,
         pub created_at: Timestamp,
     }
 

@@ -14,6 +14,10 @@ named! {
         /// The agent is at its own limit.
         Agent,
         Slot,
+        /// The project is on another server's machine.
+        Machine,
+        /// A run changed the agents' configuration in the project, and nobody has looked at that yet.
+        Configuration,
         Person,
     }
 }
@@ -66,7 +70,7 @@ wire! {
         pub backlog: bool,
     }
 
-    /// Changes the fields that are given. Once a task has started, only its title and tags can change.
+    /// Changes the fields that are given. Once a task has started, its prompt, images and project are fixed.
     #[derive(Default)]
     #[serde(deny_unknown_fields)]
     pub struct TaskPatch {
@@ -75,6 +79,7 @@ wire! {
         pub tags: Option<Vec<String>>,
         pub prompt: Option<String>,
         pub project_id: Option<Id>,
+        /// Not while it runs. Another agent starts a new conversation from a recap.
         pub agent_id: Option<Id>,
         pub attachment_ids: Option<Vec<Id>>,
     }
@@ -169,6 +174,8 @@ impl WaitReason {
             Self::Folder => "Waits for its turn in the folder",
             Self::Agent => "Waits for the agent to be free",
             Self::Slot => "Waits for a free slot",
+            Self::Configuration => "Held: agent configuration changed",
+            Self::Machine => "Waits for its machine",
             Self::Person => "Needs you",
         }
     }
