@@ -1,0 +1,150 @@
+//! Moving a task between statuses by hand.
+
+use muster_model::{Error, Id, Lane, Result, RunCause, RunStatus, Task, TaskMove, TaskStatus, Timestamp};
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, Set, sea_query::Expr,
+};
+
+use super::{Head, change, entering, head, writable};
+use crate::{
+    Caller, Engine, agents, requests,
+    runs::{self as queue, Place},
+    store::entities::{runs, tasks},
+};
+
+/// The room made between two neighbours when none is left.
+const GAP: i64 = 1 << 20;
+
+pub(super) async fn require_agent(db: &impl ConnectionTrait, task: &Head) -> Result<()> {
+    match agents::find_any(db, task.agent_id).await?.deleted_at {
+        Some(_) => Err(Error::conflict("This task's agent was deleted. Edit the task to give it another.")),
+        None => Ok(()),
+    }
+}
+
+/// Queues a task that has no queued run, to begin or to take up where it left off.
+async fn queue_again(db: &impl ConnectionTrait, task: &Head, now: Timestamp) -> Result<()> {
+    require_agent(db, task).await?;
+    let cause = match queue::last_started(db, task.id).await? {
+        None => RunCause::Prompt,
+        Some(RunStatus::Succeeded) => RunCause::FollowUp,
+        Some(_) => RunCause::Retry,
+    };
+    queue::enqueue(db, task, cause, 1, Place::End, now).await
+}
+
+/// A position just above `below`, which is in the lane.
+async fn position_above(db: &impl ConnectionTrait, lane: Lane, below: &Head, moving: Id) -> Result<i64> {
+    use tasks::Column::{Id, Lane, Position};
+
+    let above =
+        tasks::Entity::find().select_only().column(Position).filter(Lane.eq(lane)).filter(Position.lte(below.position));
+    let above =
+        above.filter(Id.is_not_in([moving, below.id])).order_by_desc(Position).into_tuple::<i64>().one(db).await?;
+    let room = above.map_or(GAP, |above| below.position - above);
+    if room < 2 {
+        // Upwards, because new tasks join at the end with the time as their position.
+        let earlier = Lane.eq(lane).and(Position.lte(below.position)).and(Id.ne(below.id));
+        tasks::Entity::update_many().col_expr(Position, Expr::col(Position).sub(GAP)).filter(earlier).exec(db).await?;
+        queue::copy_positions(db).await?;
+        return Ok(below.position - GAP / 2);
+    }
+    Ok(below.position - room / 2)
+}
+
+impl Engine {
+    pub async fn move_task(&self, caller: &Caller, id: Id, to: TaskMove) -> Result<Task> {
+        let txn = self.0.db.write().await?;
+        let (task, now) = (writable(&txn, caller, id).await?, self.now());
+        if !task.status.can_move() {
+            return Err(Error::conflict(format!("The task is {}, so it cannot be moved.", task.status)));
+        }
+        match (task.status, to.lane) {
+            (TaskStatus::Backlog, Lane::Queued) => queue_again(&txn, &task, now).await?,
+            (TaskStatus::Queued, Lane::Backlog) => {
+                queue::unqueue(&txn, id).await?;
+                change(&txn, id, entering(TaskStatus::Backlog, now)).await?;
+            }
+            (_, Lane::Backlog | Lane::Queued) => {}
+            _ => return Err(Error::invalid("lane", "A task can be moved to the backlog or the queue.")),
+        }
+        // The card that it was dropped on may have left the lane meanwhile.
+        let below = match to.before.filter(|&before| before != id) {
+            Some(before) => head(&txn, before).await.ok().filter(|below| below.status.lane() == to.lane),
+            None => None,
+        };
+        let position = match below {
+            Some(below) => position_above(&txn, to.lane, &below, id).await?,
+            None if to.before == Some(id) => head(&txn, id).await?.position,
+            None => now.0,
+        };
+        change(&txn, id, tasks::ActiveModel { position: Set(position), ..Default::default() }).await?;
+        queue::change_queued(&txn, id, runs::ActiveModel { position: Set(position), ..Default::default() }).await?;
+        self.commit_by(txn, caller, "move_task", id).await?;
+        self.task(caller, id).await
+    }
+
+    /// Queues a task from the backlog, and drops any start time or pause that it was waiting for.
+    pub async fn start_task(&self, caller: &Caller, id: Id) -> Result<Task> {
+        let txn = self.0.db.write().await?;
+        let task = Head { start_at: None, ..writable(&txn, caller, id).await? };
+        match task.status {
+            TaskStatus::Backlog => queue_again(&txn, &task, self.now()).await?,
+            TaskStatus::Queued => {
+                queue::change_queued(&txn, id, runs::ActiveModel { not_before: Set(self.now()), ..Default::default() })
+                    .await?;
+            }
+            status => return Err(Error::conflict(format!("The task is {status}, so it cannot be started."))),
+        }
+        change(&txn, id, tasks::ActiveModel { start_at: Set(None), ..Default::default() }).await?;
+        self.commit_by(txn, caller, "start_task", id).await?;
+        self.task(caller, id).await
+    }
+
+    /// The task is cancelled at once. Its agent is stopped behind it, and nothing that it still says changes that.
+    pub async fn cancel_task(&self, caller: &Caller, id: Id) -> Result<Task> {
+        let txn = self.0.db.write().await?;
+        let (task, now) = (writable(&txn, caller, id).await?, self.now());
+        if task.status == TaskStatus::Cancelled {
+            txn.rollback().await?;
+            return self.task(caller, id).await;
+        } else if !task.status.can_cancel() {
+            return Err(Error::conflict(format!("The task is already {}.", task.status)));
+        }
+        let cancelled = runs::ActiveModel { status: Set(RunStatus::Cancelled), ..Default::default() };
+        queue::change_queued(&txn, id, runs::ActiveModel { finished_at: Set(Some(now)), ..cancelled.clone() }).await?;
+        let running = runs::Column::TaskId.eq(id).and(runs::Column::Status.eq(RunStatus::Running));
+        let stopping = runs::Entity::update_many().set(cancelled).filter(running).exec_with_returning(&txn).await?;
+        for run in &stopping {
+            requests::close(&txn, run.id, None, now).await?;
+        }
+        change(&txn, id, entering(TaskStatus::Cancelled, now)).await?;
+        self.commit_by(txn, caller, "cancel_task", id).await?;
+        stopping.iter().for_each(|run| self.0.hub.post_mail(run.id));
+        self.task(caller, id).await
+    }
+
+    /// Goes on in the same conversation, where there is one.
+    pub async fn retry_task(&self, caller: &Caller, id: Id) -> Result<Task> {
+        let txn = self.0.db.write().await?;
+        let task = Head { start_at: None, ..writable(&txn, caller, id).await? };
+        if !task.status.can_retry() {
+            return Err(Error::conflict(format!(
+                "The task is {}. Only a failed or cancelled one can be retried.",
+                task.status
+            )));
+        }
+        queue_again(&txn, &task, self.now()).await?;
+        change(&txn, id, tasks::ActiveModel { start_at: Set(None), ..Default::default() }).await?;
+        self.commit_by(txn, caller, "retry_task", id).await?;
+        self.task(caller, id).await
+    }
+
+    /// Takes a failed task out of the Inbox.
+    pub async fn dismiss_failure(&self, caller: &Caller, id: Id) -> Result<()> {
+        let txn = self.0.db.write().await?;
+        writable(&txn, caller, id).await?;
+        change(&txn, id, tasks::ActiveModel { in_inbox: Set(false), ..Default::default() }).await?;
+        self.commit_by(txn, caller, "dismiss_failure", id).await
+    }
+}

@@ -1,0 +1,32 @@
+//! Every route, and the guards around them.
+
+use std::sync::Arc;
+
+use axum::{Json, Router, middleware::from_fn_with_state, routing::get};
+use muster_engine::Engine;
+use serde_json::json;
+
+use crate::{
+    api,
+    guard::{self, Gate},
+    live, sign_in,
+    site::Site,
+};
+
+pub fn build(engine: Engine, site: Site) -> Router {
+    let gate = Gate { engine: engine.clone(), site: Arc::new(site) };
+    let signed_in = Router::new()
+        .nest("/api/v1", api::router(&gate.site.base_path))
+        .route("/live", get(live::upgrade))
+        .with_state(engine)
+        .layer(from_fn_with_state(gate.clone(), guard::require_caller));
+    let public = Router::new()
+        .route("/health", get(async || Json(json!({ "status": "ok" }))))
+        .route("/login", get(sign_in::follow_link))
+        .with_state(gate.clone());
+    let all = match gate.site.base_path.as_str() {
+        "" => public.merge(signed_in),
+        base_path => Router::new().nest(base_path, public.merge(signed_in)),
+    };
+    all.layer(from_fn_with_state(gate, guard::check_site))
+}

@@ -1,0 +1,56 @@
+//! Tests through the real `muster` program, as one binary so that they link once.
+
+mod tasks;
+
+use muster_model::{Agent, Project, RunStatus, Task};
+use muster_testkit::app::{App, Database};
+use serde_json::{Value, json};
+
+/// A Muster with one project and one scripted agent.
+struct Rig {
+    app: App,
+    project: Project,
+    agent: Agent,
+}
+
+impl Rig {
+    async fn start(database: Database) -> Self {
+        Self::around(App::start(database).await).await
+    }
+
+    async fn around(app: App) -> Self {
+        Self { project: app.project("work", 1000).await, agent: app.agent(json!({})).await, app }
+    }
+
+    async fn submit(&self, prompt: &str) -> Task {
+        self.app.submit(&self.project, &self.agent, prompt).await
+    }
+
+    async fn run(&self, prompt: &str) -> Task {
+        self.app.settled(self.submit(prompt).await.id).await
+    }
+
+    /// Submits a task and waits until its agent has reached `then`.
+    async fn begin(&self, first: &str, then: &str) -> Task {
+        let task = self.submit(&format!("{first}\nsay: begun\n{then}")).await;
+        self.app.until_said(task.runs[0].id, "begun").await;
+        task
+    }
+
+    /// The body of a new task.
+    fn new_task(&self, prompt: &str, fields: Value) -> Value {
+        let mut task = fields;
+        (task["project_id"], task["agent_id"], task["prompt"]) =
+            (self.project.id.into(), self.agent.id.into(), prompt.into());
+        task
+    }
+}
+
+fn statuses(task: &Task) -> Vec<RunStatus> {
+    task.runs.iter().map(|run| run.status).collect()
+}
+
+/// What the scripted agent's `report` step said.
+fn report(task: &Task) -> Value {
+    serde_json::from_str(task.result.as_deref().unwrap_or_default()).unwrap_or_else(|_| panic!("no report: {task:#?}"))
+}
