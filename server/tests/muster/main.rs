@@ -1,8 +1,15 @@
 //! Tests through the real `muster` program, as one binary so that they link once.
 
+mod access;
+mod engine;
+mod queue;
+mod requests;
+mod restarts;
+mod runs;
+mod setup;
 mod tasks;
 
-use muster_model::{Agent, Project, RunStatus, Task};
+use muster_model::{Agent, Event, EventBody, Project, RunStatus, Task};
 use muster_testkit::app::{App, Database};
 use serde_json::{Value, json};
 
@@ -53,4 +60,19 @@ fn statuses(task: &Task) -> Vec<RunStatus> {
 /// What the scripted agent's `report` step said.
 fn report(task: &Task) -> Value {
     serde_json::from_str(task.result.as_deref().unwrap_or_default()).unwrap_or_else(|_| panic!("no report: {task:#?}"))
+}
+
+/// The numbers of the lines that the scripted agent's `flood` step printed.
+fn flood_numbers(events: &[Event]) -> Vec<u32> {
+    let numbers = events.iter().filter_map(|event| match &event.body {
+        EventBody::Text { text, .. } => text.split(' ').next()?.parse().ok(),
+        _ => None,
+    });
+    numbers.collect()
+}
+
+/// Written by a shell: a file that this process had open for writing could be busy when another test's child runs it.
+fn write_program(path: &std::path::Path, script: &str) {
+    let write = r#"printf '#!/bin/sh\n%s\n' "$1" > "$0" && chmod +x "$0""#;
+    assert!(std::process::Command::new("sh").args(["-c", write]).arg(path).arg(script).status().unwrap().success());
 }

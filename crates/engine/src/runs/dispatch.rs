@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use muster_machine::{ForgetRun, ListRuns};
 use muster_model::{Id, Result, RunStatus, TaskStatus, Timestamp};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, Set, sea_query::Expr};
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, Set, sea_query::Expr,
+};
 
 use super::{Load, live_runs, load::closed_projects};
 use crate::{
@@ -41,10 +43,7 @@ impl Engine {
         while load.has_slot(&settings) {
             let next = (queue.clone().columns([RunId, TaskId]).order_by_asc(Position).order_by_asc(RunId))
                 // As a sum, so that the queue is read in order from its own index.
-                .filter(Expr::cust_with_values(
-                    if self.0.db.is_postgres() { "not_before + 0 <= $1" } else { "not_before + 0 <= ?" },
-                    [now.0],
-                ))
+                .filter(Expr::col(NotBefore).add(0).lte(now))
                 .filter(ProjectId.is_not_in(load.full_projects().into_iter().chain(closed.keys().copied())))
                 .filter(AgentId.is_not_in(load.full_agents()))
                 // A task's cancelled agent may not have gone yet.

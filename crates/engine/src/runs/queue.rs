@@ -2,8 +2,7 @@
 
 use muster_model::{Id, Result, RunCause, RunStatus, TaskStatus, Timestamp};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, Select, Set,
-    sea_query::Expr,
+    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, Select, Set, sea_query::Expr,
 };
 
 use crate::{
@@ -33,11 +32,10 @@ pub fn queued(task_id: Id) -> Select<runs::Entity> {
     runs::Entity::find().filter(is_queued_for(task_id))
 }
 
-/// The status of the task's latest run that left the queue to work.
-pub async fn last_started(db: &impl ConnectionTrait, task_id: Id) -> Result<Option<RunStatus>> {
-    let started =
-        runs::Entity::find().filter(runs::Column::TaskId.eq(task_id).and(runs::Column::StartedAt.is_not_null()));
-    Ok(started.select_only().column(runs::Column::Status).order_by_desc(runs::Column::Id).into_tuple().one(db).await?)
+/// The task's latest run that left the queue to work.
+pub async fn last_started(db: &impl ConnectionTrait, task_id: Id) -> Result<Option<runs::Model>> {
+    let started = runs::Column::TaskId.eq(task_id).and(runs::Column::StartedAt.is_not_null());
+    Ok(runs::Entity::find().filter(started).order_by_desc(runs::Column::Id).one(db).await?)
 }
 
 pub fn new_run(agent_id: Id, cause: RunCause, now: Timestamp) -> runs::ActiveModel {

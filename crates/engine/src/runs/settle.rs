@@ -11,7 +11,7 @@ use crate::{
         Stored,
         entities::{conversations, events, messages, runs, tasks},
     },
-    tasks::{Head, change, entering, head, undelivered},
+    tasks::{Head, change, entering, failing, head, undelivered},
 };
 
 impl Engine {
@@ -128,11 +128,7 @@ impl Engine {
             Outcome::Failed { failure } => {
                 let max_retries = settings::current(txn).await?.max_retries;
                 let Some((cause, pause)) = failure.recovery(run.cause, run.attempt as u32, max_retries) else {
-                    let failed = tasks::ActiveModel {
-                        error: Set(Some(failure.message.clone())),
-                        ..entering(TaskStatus::Failed, now)
-                    };
-                    return change(txn, task_id, failed).await;
+                    return change(txn, task_id, failing(failure, now)).await;
                 };
                 let task = Head { start_at: Some(now.plus(pause)), ..head(txn, task_id).await? };
                 enqueue(txn, &task, cause, run.attempt + 1, Place::Front, now).await

@@ -2,7 +2,8 @@
 
 use muster_model::{Error, Id, Lane, Result, RunCause, RunStatus, Task, TaskMove, TaskStatus, Timestamp};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, Set, sea_query::Expr,
+    ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect,
+    Set, sea_query::Expr,
 };
 
 use super::{Head, change, entering, head, writable};
@@ -25,7 +26,7 @@ pub(super) async fn require_agent(db: &impl ConnectionTrait, task: &Head) -> Res
 /// Queues a task that has no queued run, to begin or to take up where it left off.
 async fn queue_again(db: &impl ConnectionTrait, task: &Head, now: Timestamp) -> Result<()> {
     require_agent(db, task).await?;
-    let cause = match queue::last_started(db, task.id).await? {
+    let cause = match queue::last_started(db, task.id).await?.map(|run| run.status) {
         None => RunCause::Prompt,
         Some(RunStatus::Succeeded) => RunCause::FollowUp,
         Some(_) => RunCause::Retry,
@@ -104,13 +105,16 @@ impl Engine {
     /// The task is cancelled at once. Its agent is stopped behind it, and nothing that it still says changes that.
     pub async fn cancel_task(&self, caller: &Caller, id: Id) -> Result<Task> {
         let txn = self.0.db.write().await?;
-        let (task, now) = (writable(&txn, caller, id).await?, self.now());
-        if task.status == TaskStatus::Cancelled {
-            txn.rollback().await?;
-            return self.task(caller, id).await;
-        } else if !task.status.can_cancel() {
-            return Err(Error::conflict(format!("The task is already {}.", task.status)));
+        match writable(&txn, caller, id).await?.status {
+            TaskStatus::Cancelled => txn.rollback().await?,
+            status if status.can_cancel() => self.cancel(txn, caller, id).await?,
+            status => return Err(Error::conflict(format!("The task is already {status}."))),
         }
+        self.task(caller, id).await
+    }
+
+    pub(super) async fn cancel(&self, txn: DatabaseTransaction, caller: &Caller, id: Id) -> Result<()> {
+        let now = self.now();
         let cancelled = runs::ActiveModel { status: Set(RunStatus::Cancelled), ..Default::default() };
         queue::change_queued(&txn, id, runs::ActiveModel { finished_at: Set(Some(now)), ..cancelled.clone() }).await?;
         let running = runs::Column::TaskId.eq(id).and(runs::Column::Status.eq(RunStatus::Running));
@@ -121,7 +125,7 @@ impl Engine {
         change(&txn, id, entering(TaskStatus::Cancelled, now)).await?;
         self.commit_by(txn, caller, "cancel_task", id).await?;
         stopping.iter().for_each(|run| self.0.hub.post_mail(run.id));
-        self.task(caller, id).await
+        Ok(())
     }
 
     /// Goes on in the same conversation, where there is one.

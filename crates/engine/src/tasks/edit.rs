@@ -140,9 +140,10 @@ impl Engine {
                 attachments::delete_with_tasks(&txn, tasks::Column::Id.eq(id)).await?;
                 return self.commit_by(txn, caller, "delete_task", id).await;
             }
-            txn.rollback().await?;
             if task.status.can_cancel() {
-                self.cancel_task(caller, id).await?;
+                self.cancel(txn, caller, id).await?;
+            } else {
+                txn.rollback().await?;
             }
             if tokio::time::timeout(STOP_PATIENCE, changes.changed()).await.is_err() {
                 return Err(Error::conflict(

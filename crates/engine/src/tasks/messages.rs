@@ -5,7 +5,7 @@ use sea_orm::{
     ActiveModelTrait, ColumnTrait, EntityTrait, ModelTrait, PaginatorTrait, QueryFilter, QueryOrder, Select, Set,
 };
 
-use super::{Head, actions::require_agent, change, entering, writable};
+use super::{Head, actions::require_agent, change, entering, failing, writable};
 use crate::{
     Caller, Engine, attachments,
     runs::{self as queue, Place, live_runs},
@@ -84,11 +84,13 @@ impl Engine {
         let follow_up = queue::queued(task_id).filter(runs::Column::Cause.eq(RunCause::FollowUp)).one(&txn).await?;
         if follow_up.is_some() && undelivered(task_id).one(&txn).await?.is_none() {
             queue::unqueue(&txn, task.id).await?;
-            let status = match queue::last_started(&txn, task_id).await? {
-                Some(RunStatus::Succeeded) => TaskStatus::Done,
-                _ => TaskStatus::Cancelled,
+            let last = queue::last_started(&txn, task_id).await?;
+            let restored = match last.map(|run| (run.status, run.failure)) {
+                Some((RunStatus::Succeeded, _)) => entering(TaskStatus::Done, self.now()),
+                Some((_, Some(failure))) => failing(&failure.0, self.now()),
+                _ => entering(TaskStatus::Cancelled, self.now()),
             };
-            change(&txn, task_id, entering(status, self.now())).await?;
+            change(&txn, task_id, restored).await?;
         }
         self.commit_by(txn, caller, "withdraw_message", id).await
     }

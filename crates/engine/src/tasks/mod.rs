@@ -6,7 +6,7 @@ mod messages;
 mod read;
 
 pub use messages::{of_task as messages_of, undelivered};
-use muster_model::{Error, Id, Result, TaskStatus, Timestamp};
+use muster_model::{Error, Failure, Id, Result, TaskStatus, Timestamp};
 use sea_orm::{ColumnTrait, ConnectionTrait, DerivePartialModel, EntityTrait, QueryFilter, Set};
 
 use crate::{Caller, store::entities::tasks};
@@ -49,6 +49,10 @@ pub fn entering(status: TaskStatus, now: Timestamp) -> tasks::ActiveModel {
         updated_at: Set(now),
         ..Default::default()
     }
+}
+
+pub fn failing(failure: &Failure, now: Timestamp) -> tasks::ActiveModel {
+    tasks::ActiveModel { error: Set(Some(failure.message.clone())), ..entering(TaskStatus::Failed, now) }
 }
 
 pub async fn change(db: &impl ConnectionTrait, id: Id, changes: tasks::ActiveModel) -> Result<()> {

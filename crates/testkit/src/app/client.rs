@@ -4,6 +4,8 @@ use muster_model::{Event, Id};
 use reqwest::{Method, RequestBuilder, Response, header};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::net::TcpStream;
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, tungstenite::client::IntoClientRequest};
 
 use super::App;
 
@@ -64,6 +66,16 @@ impl App {
 
     pub async fn delete(&self, path: &str) -> Reply {
         self.send(Method::DELETE, path, None).await
+    }
+
+    /// The live socket that a tab would have.
+    pub async fn socket(&self) -> WebSocketStream<MaybeTlsStream<TcpStream>> {
+        let mut request =
+            format!("{}/live", self.server.url.replacen("http", "ws", 1)).into_client_request().expect("a URL");
+        request
+            .headers_mut()
+            .insert(header::AUTHORIZATION, format!("Bearer {}", self.token).parse().expect("a header"));
+        tokio_tungstenite::connect_async_with_config(request, None, true).await.expect("a socket").0
     }
 
     pub async fn stream(&self, run_id: Id, after: i64) -> EventStream {
