@@ -12,6 +12,7 @@ const PHRASES: &[(FailureKind, &[&str])] = &[
         FailureKind::ContextTooLong,
         &["prompt is too long", "context length", "context_length", "context window", "context_overflow"],
     ),
+    (FailureKind::RateLimited, &["not your usage limit"]),
     (FailureKind::UsageLimit, &["usage limit", "usage_limit", "insufficient_quota", "current quota", "credit balance"]),
 ];
 

@@ -1,6 +1,7 @@
 //! Tests through the real `muster` program, as one binary so that they link once.
 
 mod access;
+mod clis;
 mod engine;
 mod queue;
 mod requests;

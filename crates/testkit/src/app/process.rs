@@ -54,6 +54,13 @@ impl Launch {
         self
     }
 
+    /// The real CLIs leave files in the temporary folder, so theirs should be deleted with the rest.
+    pub fn with_own_temp_dir(self) -> Self {
+        let dir = self.root.join("tmp");
+        fs::create_dir(&dir).expect("a writable folder");
+        self.with("TMPDIR", dir.display())
+    }
+
     pub fn var(&self, name: &str) -> Option<&str> {
         self.env.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
     }

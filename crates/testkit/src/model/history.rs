@@ -8,7 +8,8 @@ use super::script;
 const ANSWER_TAG: &str = "<user_reply>";
 
 /// The CLIs add messages of their own in the user's name.
-const ADDED_BY_CLI: &[&str] = &["<", "# AGENTS.md", "[Request interrupted", "[Image"];
+const ADDED_BY_CLI: &[&str] =
+    &["<", "# AGENTS.md", "[Request interrupted", "[Image", "The conversation so far has been compacted"];
 
 #[derive(Default)]
 pub struct History {
