@@ -10,7 +10,7 @@ const DETAIL_BYTES: usize = 2000;
 const PHRASES: &[(FailureKind, &[&str])] = &[
     (
         FailureKind::ContextTooLong,
-        &["prompt is too long", "context length", "context_length", "context window", "context_overflow"],
+        &["prompt is too long", "context length", "context_length", "context window", "context.overflow"],
     ),
     (FailureKind::RateLimited, &["not your usage limit"]),
     (FailureKind::UsageLimit, &["usage limit", "usage_limit", "insufficient_quota", "current quota", "credit balance"]),

@@ -31,6 +31,9 @@ const UNINTERESTING: &[&str] = &[
     "user_message_chunk",
 ];
 
+/// If summarising does not make the conversation fit, Kimi tries again for ever, and each try costs tokens.
+const COMPACTIONS_IN_A_ROW: u8 = 3;
+
 enum Call {
     Initialize,
     Session,
@@ -64,6 +67,8 @@ pub struct Acp {
     in_turn: bool,
     /// The latest update said that a model request is being retried.
     retrying: bool,
+    /// Since the model last said or did anything.
+    compactions: u8,
     ended: Option<Outcome>,
     interrupted: bool,
 }
@@ -228,10 +233,23 @@ impl Acp {
 
     fn update(&mut self, update: &Value, out: &mut Vec<Output>) -> Option<()> {
         self.retrying = update["sessionUpdate"] == "notice" && update["title"].text().contains("retrying");
+        // Kimi's own remarks come as text that belongs to no message.
+        let is_remark = Dialect::of(&self.setup) == Dialect::Kimi && update["messageId"].is_null();
+        let remark = if is_remark { update["content"]["text"].text() } else { "" };
         match update["sessionUpdate"].text() {
             // Loading a session replays its history.
             _ if !self.in_turn => self.meter.hear(update["content"]["text"].text()),
+            _ if remark.starts_with("Compacting conversation") => {}
+            _ if remark.starts_with("Compaction completed") => {
+                out.compacted();
+                self.compactions = self.compactions.saturating_add(1);
+                if self.compactions == COMPACTIONS_IN_A_ROW {
+                    let failure = failure::explain(&self.setup, FailureKind::ContextTooLong, "");
+                    self.finish(Outcome::Failed { failure }, out);
+                }
+            }
             kind @ ("agent_message_chunk" | "agent_thought_chunk") => {
+                self.compactions = 0;
                 if self.message != update["messageId"] {
                     self.message = update["messageId"].clone();
                     self.prose.close();
@@ -240,6 +258,7 @@ impl Acp {
                 self.prose.piece(voice, update["content"]["text"].as_str()?.to_owned(), out);
             }
             "tool_call" | "tool_call_update" => {
+                self.compactions = 0;
                 self.prose.close();
                 self.tools.update(&self.setup, update, out);
             }
