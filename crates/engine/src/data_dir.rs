@@ -16,6 +16,9 @@ use crate::store::{
     entities::{machines, users},
 };
 
+/// The mode bit of folders such as `/tmp`.
+const STICKY: u32 = 0o1000;
+
 #[derive(Clone)]
 pub struct Storage {
     pub data_dir: PathBuf,
@@ -27,6 +30,8 @@ pub struct Storage {
 pub enum OpenError {
     #[error("cannot use {0}: {1}")]
     File(PathBuf, io::Error),
+    #[error("{0} is shared between users, and the data folder must be private; name a folder inside it")]
+    SharedFolder(PathBuf),
     #[error("another Muster is already serving {0}")]
     InUse(PathBuf),
     #[error("cannot open the database: {0}")]
@@ -44,6 +49,9 @@ pub enum OpenError {
 impl Storage {
     /// Makes the data folder, private to its owner, and returns its real path.
     pub(crate) fn prepare(&self) -> Result<PathBuf, OpenError> {
+        if fs::metadata(&self.data_dir).is_ok_and(|dir| dir.permissions().mode() & STICKY != 0) {
+            return Err(OpenError::SharedFolder(self.data_dir.clone()));
+        }
         fs::create_dir_all(&self.data_dir)
             .and_then(|()| fs::set_permissions(&self.data_dir, Permissions::from_mode(0o700)))
             .and_then(|()| self.data_dir.canonicalize())

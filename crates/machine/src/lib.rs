@@ -30,7 +30,7 @@ pub use {
     processes::RUN_VARIABLE,
     protocol::{Command, Signal, Timeouts},
     runs::{ForgetRun, ListRuns, ReadRun, StartRun, Tell},
-    spool::Chunk,
+    spool::{Chunk, Part},
 };
 
 pub struct Machine {

@@ -194,7 +194,11 @@ impl Request for ListRuns {
 
     async fn serve(self, machine: &Machine) -> io::Result<Vec<String>> {
         fs::create_dir_all(&machine.runs_dir)?;
-        fs::read_dir(&machine.runs_dir)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+        let names = fs::read_dir(&machine.runs_dir)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        // The data folder may be one that already had a person's own `runs`.
+        Ok(names
+            .filter(|name| uuid::Uuid::try_parse(name).is_ok() && machine.runs_dir.join(name).join(SPOOL).is_file())
+            .collect())
     }
 }
 

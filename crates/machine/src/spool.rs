@@ -11,11 +11,11 @@ use crate::Signal;
 pub const EVENT: u8 = b'e';
 /// An event that also changes the run's state.
 pub const NOTABLE: u8 = b'n';
-/// The whole form of the cut event that follows.
-pub const WHOLE: u8 = b'w';
+/// A part of the whole form of the cut event that follows. In parts, so that a reader never holds much at once.
+pub const PART: u8 = b'w';
 pub const SIGNAL: u8 = b's';
 
-const CHUNK_BYTES: u64 = 64 * 1024;
+pub const CHUNK_BYTES: usize = 64 * 1024;
 
 /// The frames between two cursors.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -25,12 +25,19 @@ pub struct Chunk {
     /// `count` events as JSON, one a line.
     pub lines: String,
     pub count: i64,
-    /// The whole forms of cut events, each with the number of this chunk's events that come before it.
-    pub wholes: Vec<(i64, String)>,
+    pub parts: Vec<Part>,
     pub notable: Vec<Event>,
     pub signals: Vec<Signal>,
     /// With the end of the run: agent configuration files that changed during it.
     pub changed_config: Vec<String>,
+}
+
+/// A stretch of the JSON of an event that was cut.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Part {
+    pub seq: i64,
+    pub number: i64,
+    pub text: String,
 }
 
 /// Reads the whole frames after `cursor`; `None` if there is none yet.
@@ -39,18 +46,22 @@ pub fn read(spool: &File, cursor: u64) -> io::Result<Option<Chunk>> {
     let mut bytes = Vec::new();
     while (bytes.len() as u64) < available {
         let start = bytes.len();
-        bytes.resize(available.min(start as u64 + CHUNK_BYTES) as usize, 0);
+        bytes.resize(available.min((start + CHUNK_BYTES) as u64) as usize, 0);
         spool.read_exact_at(&mut bytes[start..], cursor + start as u64)?;
         if let Some(end) = bytes[start..].iter().rposition(|&byte| byte == b'\n') {
-            let frames = &bytes[..=start + end];
-            return Ok(Some(parse(&String::from_utf8_lossy(frames), cursor + frames.len() as u64)));
+            bytes.truncate(start + end + 1);
+            let next = cursor + bytes.len() as u64;
+            // A power cut can leave rubbish at the end of a file.
+            let frames =
+                String::from_utf8(bytes).unwrap_or_else(|rubbish| String::from_utf8_lossy(rubbish.as_bytes()).into());
+            return Ok(Some(parse(&frames, next)));
         }
     }
     Ok(None)
 }
 
 fn parse(frames: &str, cursor: u64) -> Chunk {
-    let mut chunk = Chunk { cursor, ..Chunk::default() };
+    let mut chunk = Chunk { cursor, lines: String::with_capacity(frames.len()), ..Chunk::default() };
     for (kind, json) in frames.split_inclusive('\n').filter_map(|frame| frame.split_at_checked(1)) {
         match kind.as_bytes()[0] {
             kind @ (EVENT | NOTABLE) => {
@@ -60,7 +71,7 @@ fn parse(frames: &str, cursor: u64) -> Chunk {
                     chunk.notable.extend(serde_json::from_str::<Event>(json));
                 }
             }
-            WHOLE => chunk.wholes.push((chunk.count, json.to_owned())),
+            PART => chunk.parts.extend(serde_json::from_str::<Part>(json)),
             SIGNAL => chunk.signals.extend(serde_json::from_str::<Signal>(json)),
             _ => {}
         }

@@ -20,6 +20,8 @@ pub const CONCURRENT_RUNS: u32 = 1000;
 
 /// A longer line from an agent is dropped, with a notice in the log.
 pub const LINE_BYTES: usize = 32 * MIB;
+/// Several times the longest reply that a model gives.
+pub const RESULT_BYTES: usize = 2 * MIB;
 /// A run that logs more is stopped.
 pub const RUN_LOG_BYTES: u64 = 512 * MIB as u64;
 /// Longer texts in an event are sent cut to this until the whole event is asked for.

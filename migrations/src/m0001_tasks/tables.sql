@@ -152,11 +152,13 @@ CREATE TABLE events (
     PRIMARY KEY (run_id, last_seq)
 );
 
-CREATE TABLE whole_events (
+-- The whole JSON of each event that `events` holds cut.
+CREATE TABLE event_parts (
     run_id BIGINT NOT NULL REFERENCES runs ON DELETE CASCADE,
     seq BIGINT NOT NULL,
-    line TEXT NOT NULL,
-    PRIMARY KEY (run_id, seq)
+    number BIGINT NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (run_id, seq, number)
 );
 
 CREATE TABLE requests (

@@ -129,7 +129,10 @@ async fn a_refused_resume_or_a_full_context_starts_a_new_conversation_with_a_rec
 async fn a_very_long_prompt_arrives_whole_and_unruly_output_does_not_stop_the_run(database: Database) {
     let rig = Rig::start(database).await;
     let prompt = format!("report\n{}", "größer \"zehn\" 十 ".repeat(limits::PROMPT_BYTES / 21));
-    assert!(report(&rig.run(&prompt).await)["prompt"] == prompt.trim_end());
+    let task = rig.run(&prompt).await;
+    let reply: Event = rig.app.get(&format!("/runs/{}/events/1", task.runs[0].id)).await.ok();
+    assert!(matches!(reply.body, EventBody::Text { text, .. } if text.contains(&json!(prompt.trim_end()).to_string())));
+    assert!(task.result.is_some_and(|result| result.ends_with("(The rest is in the run's log.)")));
 
     let line_of = |bytes| format!("shell: head -c {bytes} /dev/zero | tr '\\0' x; echo");
     let unruly = [
@@ -282,10 +285,16 @@ async fn a_missing_folder_fails_the_task_with_its_path() {
     let rig = Rig::start(Database::Sqlite).await;
     fs::remove_dir(rig.app.path("work")).unwrap();
     assert!(rig.run("say: hi").await.error.is_some_and(|error| error.contains(&rig.project.path)));
-    eventually("the spool to go", async || {
-        fs::read_dir(rig.app.path("data/runs")).unwrap().next().is_none().then_some(())
-    })
-    .await;
+}
+
+#[tokio::test]
+async fn spools_are_deleted_and_nothing_else_is() {
+    let rig = Rig::start(Database::Sqlite).await;
+    fs::create_dir_all(rig.app.path("data/runs/monday")).unwrap();
+    rig.run("say: hi").await;
+    let left =
+        || fs::read_dir(rig.app.path("data/runs")).unwrap().map(|entry| entry.unwrap().file_name()).collect::<Vec<_>>();
+    eventually("the spool to go", async || (left() == ["monday"]).then_some(())).await;
 }
 
 #[tokio::test]

@@ -1,15 +1,18 @@
 //! Storing events. Whatever has arrived from all runs while the last insert was under way goes into the next.
 
+use muster_machine::Part;
 use muster_model::{Error, ErrorCode, Id, Result};
-use sea_orm::{EntityTrait, IntoActiveModel, Set};
+use sea_orm::{EntityTrait, IntoActiveModel};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::store::{
-    Db,
-    entities::{events, whole_events},
+    self, Db,
+    entities::{event_parts, events},
 };
 
 const ROWS_PER_INSERT: usize = 32;
+/// Each cached statement keeps the values that it was last given, so large inserts would hold much memory.
+const BYTES_PER_INSERT: i64 = 128 * 1024;
 
 type Pending = (events::Model, oneshot::Sender<Result<()>>);
 
@@ -21,9 +24,14 @@ impl Appender {
         let (sender, mut receiver) = mpsc::unbounded_channel::<Pending>();
         tokio::spawn(async move {
             let mut pending = Vec::new();
-            while receiver.recv_many(&mut pending, ROWS_PER_INSERT).await > 0 {
+            loop {
+                let room = ROWS_PER_INSERT - pending.len();
+                if (pending.is_empty() || !receiver.is_empty()) && receiver.recv_many(&mut pending, room).await == 0 {
+                    return;
+                }
+                let count = store::fitting(pending.iter().map(|(row, _)| row.bytes), BYTES_PER_INSERT).max(1);
                 let (rows, waiting): (Vec<_>, Vec<_>) =
-                    pending.drain(..).map(|(row, done)| (row.into_active_model(), done)).unzip();
+                    pending.drain(..count).map(|(row, done)| (row.into_active_model(), done)).unzip();
                 let stored = events::Entity::insert_many(rows).exec_without_returning(db.unlocked()).await;
                 let stored = stored.map(drop).map_err(Error::from);
                 for done in waiting {
@@ -42,10 +50,10 @@ impl Appender {
 }
 
 /// Stored ahead of their previews and their cursor, so storing one again must do nothing.
-pub async fn store_wholes(db: &Db, run_id: Id, first_seq: i64, wholes: Vec<(i64, String)>) -> Result<()> {
-    for (offset, line) in wholes {
-        let whole = whole_events::ActiveModel { run_id: Set(run_id), seq: Set(first_seq + offset), line: Set(line) };
-        whole_events::Entity::insert(whole).on_conflict_do_nothing().exec_without_returning(db.unlocked()).await?;
+pub async fn store_parts(db: &Db, run_id: Id, parts: Vec<Part>) -> Result<()> {
+    for Part { seq, number, text } in parts {
+        let part = event_parts::Model { run_id, seq, number, text }.into_active_model();
+        event_parts::Entity::insert(part).on_conflict_do_nothing().exec_without_returning(db.unlocked()).await?;
     }
     Ok(())
 }

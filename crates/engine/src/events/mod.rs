@@ -6,7 +6,7 @@ mod read;
 
 use std::sync::Arc;
 
-pub use append::{Appender, store_wholes};
+pub use append::{Appender, store_parts};
 pub use feed::EventFeed;
 use muster_model::{Error, ErrorCode, Event, Result};
 

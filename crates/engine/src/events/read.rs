@@ -10,7 +10,7 @@ use crate::{
     Caller, Engine,
     store::{
         self,
-        entities::{events, whole_events},
+        entities::{event_parts, events},
     },
 };
 
@@ -84,13 +84,13 @@ impl Engine {
 
     /// One event with nothing cut.
     pub async fn event(&self, caller: &Caller, run_id: Id, seq: i64) -> Result<Event> {
+        use event_parts::Column::{Number, RunId, Seq, Text};
+
         self.run(caller, run_id).await?;
-        match whole_events::Entity::find_by_id((run_id, seq)).one(self.0.db.read()).await? {
-            Some(whole) => super::parse(&whole.line),
-            None => {
-                let found = range(self.0.db.read(), run_id, seq..=seq, Keep::Start).await?.parse()?.pop();
-                found.ok_or_else(|| Error::not_found("event"))
-            }
-        }
+        let stored = range(self.0.db.read(), run_id, seq..=seq, Keep::Start).await?.parse()?.pop();
+        let stored = stored.ok_or_else(|| Error::not_found("event"))?;
+        let parts = event_parts::Entity::find().select_only().column(Text).filter(RunId.eq(run_id)).filter(Seq.eq(seq));
+        let parts: Vec<String> = parts.order_by_asc(Number).into_tuple().all(self.0.db.read()).await?;
+        if parts.is_empty() { Ok(stored) } else { super::parse(&parts.concat()) }
     }
 }

@@ -80,7 +80,7 @@ impl Engine {
                 activity: activity.clone(),
                 lines: std::mem::take(&mut chunk.lines),
             });
-            crate::events::store_wholes(&self.0.db, run.id, lines.first_seq, std::mem::take(&mut chunk.wholes)).await?;
+            crate::events::store_parts(&self.0.db, run.id, std::mem::take(&mut chunk.parts)).await?;
             if !chunk.signals.is_empty() || !chunk.notable.is_empty() {
                 self.settle(run, row, &chunk).await?;
             } else if let Some(row) = row {

@@ -227,12 +227,14 @@ entity! {
 }
 
 entity! {
-    whole_events, "whole_events" {
+    event_parts, "event_parts" {
         #[sea_orm(primary_key, auto_increment = false)]
         pub run_id: Id,
         #[sea_orm(primary_key, auto_increment = false)]
         pub seq: i64,
-        pub line: String,
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub number: i64,
+        pub text: String,
     }
 }
 

@@ -6,7 +6,7 @@ use muster_model::{Event, EventBody, Outcome, Timestamp, limits, text};
 use serde::Serialize;
 
 use super::secrets::{Secrets, Tail, reveal_hidden};
-use crate::{Signal, spool};
+use crate::{Part, Signal, spool};
 
 /// An event can be large by the number of its parts, which cutting each text does not mend.
 const FRAME_BYTES: usize = 256 * 1024;
@@ -75,7 +75,12 @@ impl Log {
     pub fn end(&mut self, mut outcome: Outcome) {
         self.end_stream();
         match &mut outcome {
-            Outcome::Succeeded { result } => self.secrets.clean(result),
+            Outcome::Succeeded { result } => {
+                self.secrets.clean(result);
+                if result.len() > limits::RESULT_BYTES {
+                    *result = text::head(result, limits::RESULT_BYTES).to_owned() + "… (The rest is in the run's log.)";
+                }
+            }
             Outcome::Failed { failure } => {
                 self.secrets.clean(&mut failure.message);
                 failure.message = text::head(&failure.message, limits::PREVIEW_BYTES).to_owned();
@@ -140,7 +145,16 @@ impl Log {
         if !event.cut && length <= FRAME_BYTES {
             return true;
         }
-        self.unwritten[start] = spool::WHOLE;
+        let whole = self.unwritten.split_off(start);
+        let mut rest = str::from_utf8(&whole[1..]).expect("JSON is UTF-8");
+        for number in 0.. {
+            let text = text::head(rest, spool::CHUNK_BYTES / 2);
+            if text.is_empty() {
+                break;
+            }
+            rest = &rest[text.len()..];
+            self.frame(spool::PART, &Part { seq: self.seq, number, text: text.to_owned() });
+        }
         event.cut = true;
         let preview = self.unwritten.len();
         let fits = self.frame(kind, &event) <= FRAME_BYTES;

@@ -12,7 +12,7 @@ mod turn;
 
 use std::{fs::File, io, os::fd::AsFd, time::Duration};
 
-use muster_model::Outcome;
+use muster_model::{FailureKind, Outcome};
 pub(crate) use secrets::Secrets;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -53,22 +53,31 @@ async fn keep() -> io::Result<()> {
     log.signal(&Signal::Started { version: VERSION });
     log.flush()?;
 
-    let (launch, driver) = muster_agents::driver(&job.setup);
-    let agent = agent::Agent::spawn(&job, launch);
-    let mut clients = clients::Clients::listen(reader, bell)?;
-    let outcome = match agent {
-        Ok(mut agent) => {
-            let key = job.key.clone();
-            let outcome = turn::run(job, driver, &mut agent, &mut clients, &mut log).await;
-            agent.end(&key).await;
-            outcome
-        }
-        Err(error) => Outcome::Failed { failure: crate::cli::unstartable(&job.program, &error) },
+    let mut clients = clients::Clients::listen(reader, bell);
+    let outcome = match &mut clients {
+        Ok(clients) => run_agent(job, clients, &mut log).await,
+        Err(error) => Outcome::failed(
+            FailureKind::Other,
+            format!("The data folder cannot hold a socket: {error}. Move it to a local disk with --data-dir."),
+        ),
     };
     log.end(outcome);
     while log.flush().is_err() {
         tokio::time::sleep(DISK_RETRY).await;
     }
-    clients.ring();
+    clients.iter_mut().for_each(clients::Clients::ring);
     Ok(())
+}
+
+async fn run_agent(job: Job, clients: &mut clients::Clients, log: &mut log::Log) -> Outcome {
+    let (launch, driver) = muster_agents::driver(&job.setup);
+    match agent::Agent::spawn(&job, launch) {
+        Ok(mut agent) => {
+            let key = job.key.clone();
+            let outcome = turn::run(job, driver, &mut agent, clients, log).await;
+            agent.end(&key).await;
+            outcome
+        }
+        Err(error) => Outcome::Failed { failure: crate::cli::unstartable(&job.program, &error) },
+    }
 }
