@@ -91,7 +91,9 @@ impl Acp {
 
     fn permission(&mut self, params: &Value, out: &mut Vec<Output>) -> (Ask, Verdict) {
         let (call, options) = (&params["toolCall"], params["options"].list());
-        if Dialect::of(&self.setup) == Dialect::Kimi {
+        let said: Vec<_> = call["content"].list().iter().filter_map(|part| part["content"]["text"].filled()).collect();
+        let is_kimi = Dialect::of(&self.setup) == Dialect::Kimi;
+        if is_kimi {
             let known = json!({"toolCallId": call["toolCallId"], "title": call["title"]});
             self.tools.merge(&self.setup, &known).take_streamed_input();
         }
@@ -100,11 +102,12 @@ impl Acp {
         tool.log_call(&self.setup, out);
         let ask = if options_are_choices(options) {
             let choice = |option: &Value| Choice { label: option["name"].shown(), description: String::new() };
-            let said: Vec<_> =
-                call["content"].list().iter().filter_map(|part| part["content"]["text"].filled()).collect();
             let text = if said.is_empty() { call["title"].shown() } else { said.join("\n") };
             let choices = ways_to_allow(options).map(choice).collect();
             Ask::Questions { questions: vec![Question { text, choices, multiple: false, free_text: false }] }
+        } else if is_kimi && tool.command().is_some_and(|command| !said.contains(&command)) {
+            // A subagent's call may have the id of another, so the request itself has to name the same command.
+            Ask::Tool { name: call["title"].shown(), input: said.join("\n") }
         } else {
             tool.ask(&self.setup)
         };

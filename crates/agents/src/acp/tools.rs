@@ -111,6 +111,10 @@ impl Tool {
         }
     }
 
+    pub fn command(&self) -> Option<&str> {
+        self.input["command"].filled()
+    }
+
     fn paths(&self, setup: &Setup) -> Vec<String> {
         let named = ["path", "filePath", "file_path"].iter().find_map(|key| self.input[key].filled());
         let found = self.paths.iter().chain(self.edits.iter().map(|(path, _)| path)).map(String::as_str);
@@ -141,7 +145,7 @@ impl Tool {
         let name = if named { &self.name } else { &self.kind };
         let title = if named && self.title == self.name { "" } else { &self.title };
         let (subject, input) = match kind {
-            ToolKind::Command => (self.input["command"].filled().unwrap_or(title), String::new()),
+            ToolKind::Command => (self.command().unwrap_or(title), String::new()),
             ToolKind::Edit | ToolKind::Read if !paths.is_empty() => (paths.as_str(), String::new()),
             _ => (title, self.input.shown()),
         };
@@ -160,7 +164,7 @@ impl Tool {
     /// What a permission request for this call asks for.
     pub fn ask(&self, setup: &Setup) -> Ask {
         let folder = ["workdir", "dir_path", "cwd"].iter().find_map(|key| self.input[key].filled());
-        match (self.kind(), self.input["command"].filled()) {
+        match (self.kind(), self.command()) {
             (ToolKind::Command, Some(command)) => {
                 policy::command_in(setup, folder, command, self.input["description"].filled())
             }

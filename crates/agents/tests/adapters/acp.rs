@@ -60,6 +60,19 @@ fn a_title_is_never_a_command_and_always_is_passed_on_as_once() {
 }
 
 #[test]
+fn kimis_streamed_command_counts_only_if_its_request_names_the_same_one() {
+    let content = |text: &str| json!([{"content": {"text": text}}]);
+    for (requested, rule) in [("make", Some("make")), ("make clean", None)] {
+        let mut run = start(Backend::Kimi, Permissions::Edit);
+        let streamed = content(r#"{"command": "make"}"#);
+        let update = json!({"sessionUpdate": "tool_call", "toolCallId": "a", "kind": "execute", "content": streamed});
+        run.notify("session/update", json!({"update": update}));
+        ask(&mut run, json!({"toolCallId": "a", "title": "Bash", "content": content(requested)}), USUAL);
+        assert_eq!(run.asks()[0].rule().as_deref(), rule);
+    }
+}
+
+#[test]
 fn the_edit_level_answers_for_edits_in_the_workspace_only() {
     let mut run = start(Backend::Acp, Permissions::Edit);
     ask(&mut run, json!({"toolCallId": "a", "kind": "edit", "locations": [{"path": "/work/a"}]}), USUAL);
@@ -80,10 +93,11 @@ fn a_question_dressed_as_a_permission_goes_to_a_person_even_with_full_access() {
 #[test]
 fn a_form_is_filled_with_values_of_its_own_types() {
     let mut run = start(Backend::Acp, Permissions::Edit);
+    let colours = json!([{"const": "r", "title": "Red"}, {"const": "b", "title": "Blue"}]);
     let fields = json!({
         "count": {"type": "integer"},
         "sure": {"type": "boolean"},
-        "tags": {"type": "array", "items": {"anyOf": [{"const": "r", "title": "Red"}, {"const": "b", "title": "Blue"}]}},
+        "tags": {"type": "array", "items": {"anyOf": colours}},
     });
     run.hear(json!({"id": 0, "method": "elicitation/create", "params": {"requestedSchema": {"properties": fields}}}));
     run.answer("1", picked(&[&["3"], &["Yes"], &["Red", "Blue"]]));

@@ -78,8 +78,12 @@ proptest! {
         let (mut raised, mut open, mut steered) = (HashSet::new(), HashSet::new(), HashSet::new());
         for output in run.outputs {
             match output {
-                Output::Send(line) => prop_assert!(!line.contains('\n') && serde_json::from_str::<Value>(&line).is_ok()),
-                Output::Event(EventBody::Request { key, .. }) => prop_assert!(raised.insert(key.clone()) && open.insert(key)),
+                Output::Send(line) => {
+                    prop_assert!(!line.contains('\n') && serde_json::from_str::<Value>(&line).is_ok());
+                }
+                Output::Event(EventBody::Request { key, .. }) => {
+                    prop_assert!(raised.insert(key.clone()) && open.insert(key));
+                }
                 Output::Event(EventBody::RequestClosed { key, .. }) => prop_assert!(open.remove(&key)),
                 Output::Event(EventBody::Steered { message_id }) => prop_assert!(steered.insert(message_id)),
                 Output::Finished(_) => {

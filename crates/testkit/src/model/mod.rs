@@ -17,7 +17,7 @@
 //! | `plan: x DONE \| > ACTIVE \| PENDING` | states its plan |
 //! | `tool: NAME JSON` | calls a tool by the CLI's own name for it |
 //! | `echo` | repeats the last tool result or answer |
-//! | `recall: WORD` | says `I remember WORD.` if the conversation holds it outside `recall` lines, or else `I forget WORD.` |
+//! | `recall: WORD` | says `I remember WORD.` if it was sent outside a `recall` line, or else `I forget WORD.` |
 //! | `images` | says `Images seen: N.` |
 //! | `model` | says `I am MODEL.` |
 //! | `stall` | sends what came before, then nothing, for ever |

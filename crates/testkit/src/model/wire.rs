@@ -55,7 +55,8 @@ pub fn frames(api: Api, model: &Value, reply: Reply) -> Vec<Frame> {
 fn messages(frames: &mut Frames, id: &str, model: &Value, reply: &Reply) {
     let usage = json!({"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 20});
     let message = json!({
-        "id": format!("msg_{id}"), "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage,
+        "id": format!("msg_{id}"), "type": "message", "role": "assistant", "model": model, "content": [],
+        "usage": usage,
     });
     frames.push(json!({"type": "message_start", "message": message}));
     let start =
@@ -123,7 +124,10 @@ fn responses(frames: &mut Frames, id: &str, reply: &Reply) {
 }
 
 fn chat(frames: &mut Frames, id: &str, model: &Value, reply: &Reply) {
-    let chunk = |delta: Value| json!({"id": id, "object": "chat.completion.chunk", "model": model, "choices": [{"index": 0, "delta": delta}]});
+    let chunk = |delta: Value| {
+        let choices = json!([{"index": 0, "delta": delta}]);
+        json!({"id": id, "object": "chat.completion.chunk", "model": model, "choices": choices})
+    };
     frames.push(chunk(json!({"role": "assistant"})));
     if !reply.thinking.is_empty() {
         frames.push(chunk(json!({"reasoning_content": reply.thinking})));
@@ -138,7 +142,8 @@ fn chat(frames: &mut Frames, id: &str, model: &Value, reply: &Reply) {
     let mut last = chunk(json!({}));
     last["choices"][0]["finish_reason"] = if reply.call.is_some() { "tool_calls" } else { "stop" }.into();
     last["usage"] = json!({
-        "prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 40}, "completion_tokens": 20, "total_tokens": 120,
+        "prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 40}, "completion_tokens": 20,
+        "total_tokens": 120,
     });
     frames.push(last);
     frames.0.push(Frame::Event(Event::default().data("[DONE]")));

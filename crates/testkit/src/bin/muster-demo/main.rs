@@ -52,7 +52,9 @@ async fn seed(app: &App, model: &ScriptedModel) -> anyhow::Result<()> {
     for backend in BACKENDS {
         let Cli { command, env } = Cli::scripted(backend, &app.path("home"), &model.url)?;
         let description = "The real CLI, talking to a scripted model.";
-        let agent = json!({"name": backend.label(), "description": description, "backend": backend, "command": command, "env": env});
+        let agent = json!({
+            "name": backend.label(), "description": description, "backend": backend, "command": command, "env": env,
+        });
         agents.push(app.agent(agent).await);
     }
     for task in sample::TASKS {
