@@ -12,7 +12,7 @@ use axum_extra::extract::CookieJar;
 use muster_engine::{Caller, Engine};
 use muster_model::{Error, ErrorCode, TokenKind};
 
-use crate::{problem::Problem, site::Site};
+use crate::{pages, problem::Problem, site::Site};
 
 /// For every response that does not set its own.
 const DEFAULT_HEADERS: [(HeaderName, &str); 4] = [
@@ -62,6 +62,15 @@ pub async fn check_site(State(gate): State<Gate>, request: Request, next: Next) 
 }
 
 impl Gate {
+    /// A person gets a page that says how to sign in; a program gets problem details.
+    pub fn turn_away(&self, headers: &HeaderMap, error: Error) -> Response {
+        let wants_page = text(headers, header::ACCEPT).is_some_and(|accepted| accepted.contains("text/html"));
+        if wants_page && error.code == ErrorCode::Unauthenticated {
+            return pages::signed_out(&self.site.base_path, &error.message);
+        }
+        Problem::from(error).into_response()
+    }
+
     pub async fn caller(&self, headers: &HeaderMap) -> Result<Caller, Error> {
         let bearer = text(headers, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
         if let Some((_, token)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
@@ -80,6 +89,6 @@ pub async fn require_caller(State(gate): State<Gate>, mut request: Request, next
             request.extensions_mut().insert(caller);
             next.run(request).await
         }
-        Err(error) => Problem::from(error).into_response(),
+        Err(error) => gate.turn_away(request.headers(), error),
     }
 }

@@ -1,9 +1,11 @@
 //! The `muster` command.
 
 mod api;
+mod assets;
 mod commands;
 mod guard;
 mod live;
+mod pages;
 mod problem;
 mod router;
 mod serve;

@@ -8,7 +8,7 @@ use axum::{
 use axum_extra::extract::cookie::{Cookie, SameSite};
 use serde::Deserialize;
 
-use crate::{api::Params, guard::Gate, problem::Problem};
+use crate::{api::Params, guard::Gate};
 
 #[derive(Deserialize)]
 pub struct Link {
@@ -41,6 +41,6 @@ pub async fn follow_link(
             ([(header::SET_COOKIE, cookie.to_string())], Redirect::to(&home)).into_response()
         }
         Err(_) if gate.caller(&headers).await.is_ok() => Redirect::to(&home).into_response(),
-        Err(error) => Problem::from(error).into_response(),
+        Err(error) => gate.turn_away(&headers, error),
     }
 }

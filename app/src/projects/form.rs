@@ -1,0 +1,99 @@
+//! Adding, editing and deleting a project.
+
+use icondata_lu as lu;
+use leptos::prelude::*;
+use muster_model::{Error, Id, Project, ProjectInput};
+
+use super::picker::FolderPicker;
+use crate::{
+    api,
+    shell::{Page, for_parameter, problem_page, shell},
+    ui::{Buttons, Form, Input, Mark, Submission, SubmitButton, TextArea, Tone, icon, optional_number},
+};
+
+const TRUST: &str = "Adding a project means trusting it. Coding CLIs run a repository's own hooks and follow its \
+                     instructions, so add only code that you would run yourself.";
+
+#[component]
+pub fn ProjectPage() -> impl IntoView {
+    let shell = shell();
+    for_parameter("id", move |id| match id.parse().ok().and_then(|id| shell.project(id)) {
+        None if id != "new" => problem_page(Error::not_found("project")),
+        project => form(project),
+    })
+}
+
+fn form(project: Option<Project>) -> AnyView {
+    let (shell, submission, picking) = (shell(), Submission::new("project"), RwSignal::new(false));
+    let id = project.as_ref().map(|project| project.id);
+    let title = project.as_ref().map_or("Add a project".to_owned(), |project| format!("Edit {}", project.name));
+    let texts = project
+        .map(|project| [project.path, project.name, project.allow_rules.join("\n"), project.max_runs.to_string()]);
+    let [path, name, rules, max_runs] = texts.unwrap_or_default().map(RwSignal::new);
+    let input = move || -> Result<_, Error> {
+        Ok(ProjectInput {
+            name: name.get(),
+            path: path.get(),
+            allow_rules: rules.read().lines().filter(|rule| !rule.trim().is_empty()).map(str::to_owned).collect(),
+            max_runs: optional_number("max_runs", &max_runs.read())?,
+        })
+    };
+    // Until there is a task, the board's guide has the next step.
+    let added = move |_| shell.saved(if shell.overview.read_untracked().has_tasks { "/projects" } else { "/" });
+    let submit = move || match (untrack(input), id) {
+        (Err(error), _) => submission.refuse(error.into()),
+        (Ok(input), None) => submission.send(api::create_project(input), added),
+        (Ok(input), Some(id)) => submission.send(api::update_project(id, input), move |_| shell.saved("/projects")),
+    };
+    let delete = move |id: Id| {
+        let consequence =
+            "Its tasks and their transcripts are lost for good. The folder and its files are not touched.";
+        shell.confirmations.ask("Delete", "this project", consequence, move || {
+            submission.send(api::delete_project(id), move |()| shell.saved("/projects"));
+        });
+    };
+    let picked = move |folder: Option<String>| {
+        picking.set(false);
+        if let Some(folder) = folder {
+            path.set(folder);
+            submission.edited("path");
+        }
+    };
+    let folder_name = move || path.read().trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_owned();
+    view! {
+        <Page title action=().into_any()>
+            <Form submission on_submit=submit>
+                <Input name="path" label="Folder" value=path placeholder="~/code/shop" hint="On the machine that Muster runs on." mono=true>
+                    <button type="button" class="btn" on:click=move |_| picking.set(true)>{icon(lu::LuFolder)} "Browse"</button>
+                </Input>
+                <Input name="name" label="Name" value=name placeholder=folder_name />
+                <TextArea
+                    name="allow_rules"
+                    label="Allow rules"
+                    value=rules
+                    placeholder="cargo test *"
+                    hint="Commands that run without asking, one a line. `cargo test` allows exactly that, and `cargo test *` any \
+                          arguments. Chained or redirected commands always ask."
+                    mono=true
+                />
+                <Input
+                    name="max_runs"
+                    label="Tasks at once"
+                    value=max_runs
+                    placeholder="1"
+                    hint="Tasks share this folder, so with more than one they can overwrite each other's edits."
+                />
+                {id.is_none().then(|| Mark::new(Tone::Ask, lu::LuTriangleAlert, TRUST).note())}
+                <Buttons>
+                    <SubmitButton label=if id.is_some() { "Save" } else { "Trust and add" } />
+                    <a href=shell.href("/projects") class="btn">"Cancel"</a>
+                    {id.map(|id| view! { <button type="button" class="btn ml-auto text-bad" on:click=move |_| delete(id)>"Delete project"</button> })}
+                </Buttons>
+            </Form>
+            <Show when=move || picking.get()>
+                <FolderPicker start=path.get_untracked() on_close=picked />
+            </Show>
+        </Page>
+    }
+    .into_any()
+}
