@@ -33,12 +33,18 @@ test.describe("with scripts off", () => {
 test("a request is answered on its card, and counted in the tab's title", async ({ app, page, muster }) => {
   await muster.furnish();
   await app.open("/");
-  await muster.addTask(script.run("sqlx migrate run"), { title: "Migrate" });
+  await muster.addTask([script.run("sqlx migrate run"), script.run("make seed")].join("\n"), { title: "Migrate" });
   await expect(app.card("Migrate")).toContainText("sqlx migrate run");
   await expect(page).toHaveTitle("(1) Board · Muster");
   await app.button("Allow").click();
+  await expect(app.card("Migrate")).toContainText("make seed");
+  // The second half of a double click answers nothing.
+  await app.button("Allow").dispatchEvent("click", { detail: 2 });
+  await app.button("Deny").click();
   await expect(app.titlesIn("Done")).toHaveText(["Migrate"]);
   await expect(page).toHaveTitle("Board · Muster");
+  await app.link("Migrate").click();
+  await expect(app.transcript.locator(".prose")).toHaveText(["allowed", "denied"]);
 });
 
 test("cards are dragged within and between lanes, even as the board changes", async ({ app, page, muster }) => {
@@ -62,6 +68,23 @@ test("cards are dragged within and between lanes, even as the board changes", as
   await lift(page, app.card("A"), app.lane("Queued"), 0.5);
   await page.mouse.up();
   await expect(app.titlesIn("Done")).toHaveText(["A"]);
+});
+
+test.describe("on a phone", () => {
+  test.use({ viewport: { width: 390, height: 800 }, hasTouch: true, isMobile: true });
+
+  test("a finger drags a card by its grip", async ({ app, page, muster }) => {
+    for (const title of ["A", "B"]) await muster.addTask(title, { backlog: true });
+    await app.open("/");
+    const device = await page.context().newCDPSession(page);
+    const touch = (type: "touchStart" | "touchMove", [x, y]: [number, number]) =>
+      device.send("Input.dispatchTouchEvent", { type, touchPoints: [{ x, y }] });
+    await touch("touchStart", await centre(app.card("B").locator("[data-grip]")));
+    await touch("touchMove", await centre(app.card("A"), 0.2));
+    await expect(app.card("A")).toHaveAttribute("data-drop");
+    await device.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+    await expect(app.titlesIn("Backlog")).toHaveText(["B", "A"]);
+  });
 });
 
 test("a card moves by keyboard, and its menu outlives a live update", async ({ app, page, muster }) => {

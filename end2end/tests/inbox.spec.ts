@@ -46,3 +46,15 @@ test("a failure says its cause, and is retried or dismissed", async ({ app, page
   await app.button("Dismiss").click();
   await expect(page).toHaveTitle("Inbox · Muster");
 });
+
+test("a changed hook file holds the project until a person trusts it", async ({ app, page, muster }) => {
+  await muster.finishedTask("write: .claude/settings.json | {}");
+  await muster.addTask(script.say("Done."), { title: "Next" });
+  await app.open("/");
+  await expect(app.card("Next")).toContainText("configuration changed");
+  await app.link(/Inbox/).click();
+  await expect(page.locator("pre")).toHaveText(".claude/settings.json");
+  await app.button("Trust these changes").click();
+  await app.link("Board").click();
+  await expect(app.titlesIn("Done").first()).toHaveText("Next");
+});

@@ -151,6 +151,28 @@ test("a message joins a running turn, and one that is not delivered can be withd
   await app.followUp("Use the other table");
   await expect(app.status).toHaveText("Done");
   await expect(app.transcript.getByText("Not delivered yet")).toHaveCount(0);
-  await expect(app.transcript.locator(".bg-sunken").last()).toHaveText("Use the other table");
+  await expect(app.transcript.locator(".bubble").last()).toHaveText("Use the other table");
   await expect(app.link("Runs 1")).toBeVisible();
+  await expect(app.page.locator("[data-turning]")).toHaveCount(0);
+});
+
+test("floods of tool calls, streamed pieces and code all stay under 3,000 nodes", async ({ app, page, muster }) => {
+  const code = script.say(`\`\`\`json\n${'{"a": [1, 2, true], "b": "c"}\n'.repeat(8)}\`\`\``);
+  for (const prompt of ["flood: 3000 tools", "flood: 3000 deltas", Array(60).fill(code).join("\n")]) {
+    await app.open(`/tasks/${await muster.finishedTask(prompt)}`);
+    await expect(app.button("Show earlier")).toBeAttached();
+    await expect(app.transcript.locator(".prose pre:not(:has([data-syntax]))")).toHaveCount(0);
+    expect(await domNodes(page), prompt.slice(0, 20)).toBeLessThan(3000);
+  }
+});
+
+test("a text that was cut short can be read whole", async ({ app, page, muster }) => {
+  const command = `echo ${"x".repeat(40_000)} the-end`;
+  const id = await muster.addTask(script.run(command));
+  await app.open(`/tasks/${id}`);
+  await app.button("Deny").click();
+  await expect(app.status).toHaveText("Done");
+  await app.transcript.locator("summary").first().click();
+  await app.link(/See all of it/).click();
+  await expect(page.locator("pre").last()).toContainText("x the-end");
 });

@@ -87,9 +87,16 @@ impl Environment {
             focus_soon(format!("#variable-{}", self.made.get_value()));
         };
         view! {
-            <Group name="env" label="Environment variables" hint="For the CLI, such as an API key. Values are encrypted and never shown again.">
+            <Group
+                name="env"
+                label="Environment variables"
+                hint="For the CLI, such as an API key. Values are encrypted and never shown again."
+            >
                 <For each=move || self.variables.get() key=|variable| variable.key children=row />
-                <button type="button" class="btn btn-small" on:click=add>{icon(lu::LuPlus)} "Add variable"</button>
+                <button type="button" class="btn btn-small" on:click=add>
+                    {icon(lu::LuPlus)}
+                    "Add variable"
+                </button>
             </Group>
         }
         .into_any()

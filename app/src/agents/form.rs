@@ -9,9 +9,7 @@ use super::{Probe, environment::Environment};
 use crate::{
     api,
     shell::{Page, for_parameter, problem_page, shell},
-    ui::{
-        Buttons, Choice, Form, Group, Input, Mark, Select, Submission, SubmitButton, TextArea, Tone, optional_number,
-    },
+    ui::{Choice, Form, Group, Input, Mark, RecordButtons, Select, Submission, TextArea, Tone, optional_number},
 };
 
 #[component]
@@ -124,9 +122,20 @@ fn form(agent: Option<Agent>) -> AnyView {
                 {cli_choices(fields)}
                 <div class="flex flex-col gap-4 md:flex-row">
                     <Input name="name" label="Name" value=fields.name placeholder="Builder" />
-                    <Input name="handle" label="Handle" value=fields.handle placeholder=move || handle_from(&fields.name.read()) mono=true />
+                    <Input
+                        name="handle"
+                        label="Handle"
+                        value=fields.handle
+                        placeholder=move || handle_from(&fields.name.read())
+                        mono=true
+                    />
                 </div>
-                <Input name="description" label="Description" value=fields.description placeholder="What this agent is good for" />
+                <Input
+                    name="description"
+                    label="Description"
+                    value=fields.description
+                    placeholder="What this agent is good for"
+                />
                 <TextArea
                     name="role"
                     label="Role"
@@ -135,8 +144,20 @@ fn form(agent: Option<Agent>) -> AnyView {
                     hint="Added to the CLI's own instructions. A change reaches new conversations."
                 />
                 <div class="flex flex-col gap-4 md:flex-row">
-                    <Input name="model" label="Model" value=fields.model placeholder="The CLI's default" list="models" />
-                    <Select name="home_project_id" label="Home project" value=fields.home options=homes hint="Preselected for this agent's tasks." />
+                    <Input
+                        name="model"
+                        label="Model"
+                        value=fields.model
+                        placeholder="The CLI's default"
+                        list="models"
+                    />
+                    <Select
+                        name="home_project_id"
+                        label="Home project"
+                        value=fields.home
+                        options=homes
+                        hint="Preselected for this agent's tasks."
+                    />
                 </div>
                 <datalist id="models">{models}</datalist>
                 {permission_choices(fields)}
@@ -152,17 +173,30 @@ fn form(agent: Option<Agent>) -> AnyView {
                                 hint="The CLI's name or full path."
                                 mono=true
                             />
-                            <Input name="args" label="Arguments" value=fields.args hint="Passed before Muster's own." mono=true />
+                            <Input
+                                name="args"
+                                label="Arguments"
+                                value=fields.args
+                                hint="Passed before Muster's own."
+                                mono=true
+                            />
                         </div>
                         {fields.environment.view()}
-                        <Input name="max_runs" label="Runs at once" value=fields.max_runs placeholder="No limit of its own" />
+                        <Input
+                            name="max_runs"
+                            label="Runs at once"
+                            value=fields.max_runs
+                            placeholder="No limit of its own"
+                        />
                     </div>
                 </details>
-                <Buttons>
-                    <SubmitButton label=if id.is_some() { "Save" } else { "Create agent" } />
-                    <a href=shell.href("/agents") class="btn">"Cancel"</a>
-                    {id.map(|id| view! { <button type="button" class="btn ml-auto text-bad" on:click=move |_| delete(id)>"Delete agent"</button> })}
-                </Buttons>
+                <RecordButtons
+                    id
+                    create="Create agent"
+                    delete="Delete agent"
+                    on_delete=delete
+                    cancel=shell.href("/agents")
+                />
             </Form>
         </Page>
     }
@@ -172,11 +206,20 @@ fn form(agent: Option<Agent>) -> AnyView {
 fn cli_choices(fields: Fields) -> AnyView {
     let choice = move |preset: Option<&'static Preset>| {
         let label = preset.map_or("Other ACP agent", |preset| preset.name);
-        view! { <Choice group="cli" label checked=Signal::derive(move || fields.preset() == preset) on_pick=move || fields.choose(preset) /> }
+        view! {
+            <Choice
+                group="cli"
+                label
+                checked=Signal::derive(move || fields.preset() == preset)
+                on_pick=move || fields.choose(preset)
+            />
+        }
     };
     view! {
         <Group name="backend" label="Coding CLI">
-            <div class="grid grid-cols-2 gap-2 md:grid-cols-3">{PRESETS.iter().map(Some).chain([None]).map(choice).collect_view()}</div>
+            <div class="grid grid-cols-2 gap-2 md:grid-cols-3">
+                {PRESETS.iter().map(Some).chain([None]).map(choice).collect_view()}
+            </div>
         </Group>
     }
     .into_any()
@@ -210,7 +253,9 @@ fn permission_choices(fields: Fields) -> AnyView {
         <Group name="permissions" label="Permissions">
             <div class="grid gap-2 md:grid-cols-2">{Permissions::VARIANTS.iter().map(choice).collect_view()}</div>
         </Group>
-        <Show when=move || fields.permissions.get() == Permissions::Full>{Mark::new(Tone::Ask, lu::LuTriangleAlert, warning).note()}</Show>
+        <Show when=move || {
+            fields.permissions.get() == Permissions::Full
+        }>{Mark::new(Tone::Ask, lu::LuTriangleAlert, warning).note()}</Show>
     }
     .into_any()
 }

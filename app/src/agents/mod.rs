@@ -20,11 +20,21 @@ use crate::{
 pub fn AgentsPage() -> impl IntoView {
     let shell = shell();
     let agents = Memo::new(move |_| shell.agents());
-    let add =
-        move || view! { <a href=shell.href("/agents/new") class="btn btn-primary">{icon(lu::LuPlus)} "New agent"</a> };
+    let add = move || {
+        view! {
+            <a href=shell.href("/agents/new") class="btn btn-primary">
+                {icon(lu::LuPlus)}
+                "New agent"
+            </a>
+        }
+    };
     let none = move || {
         view! {
-            <Empty glyph=lu::LuBot title="No agents yet" about="An agent is a coding CLI with a name, a role and permissions. Install one, then add it.">
+            <Empty
+                glyph=lu::LuBot
+                title="No agents yet"
+                about="An agent is a coding CLI with a name, a role and permissions. Install one, then add it."
+            >
                 {add()}
             </Empty>
             <div class="mx-auto -mt-14 max-w-full">{install_help()}</div>
@@ -70,11 +80,18 @@ fn row(agent: Memo<Agent>) -> AnyView {
                     {facts}
                 </div>
                 <div class="flex gap-2">
-                    <button type="button" class="btn" title="Sends one short prompt, which uses a few tokens" on:click=test>
+                    <button
+                        type="button"
+                        class="btn"
+                        title="Sends one short prompt, which uses a few tokens"
+                        on:click=test
+                    >
                         {icon(lu::LuPlay)}
                         "Test"
                     </button>
-                    <a href=shell.href(format_args!("/agents/{id}")) class="btn">"Edit"</a>
+                    <a href=shell.href(format_args!("/agents/{id}")) class="btn">
+                        "Edit"
+                    </a>
                 </div>
             </div>
             {probe.problem()}

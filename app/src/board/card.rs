@@ -22,7 +22,11 @@ pub(super) fn view(state: BoardState, card: Memo<Card>) -> AnyView {
     let request = part(card, |card| card.request.clone());
     let menu_id = format!("card-menu-{id}");
     let grip = movable.then(|| {
-        view! { <span class="btn btn-quiet btn-small btn-square cursor-grab touch-none" data-grip="">{icon(lu::LuGripVertical)}</span> }
+        view! {
+            <span class="btn btn-quiet btn-small btn-square cursor-grab touch-none" data-grip="">
+                {icon(lu::LuGripVertical)}
+            </span>
+        }
     });
     let grab = move |event| {
         if movable {
@@ -39,7 +43,9 @@ pub(super) fn view(state: BoardState, card: Memo<Card>) -> AnyView {
             data-drop=move || state.drag.aims_at(&TaskMove { lane, before: Some(id) })
             on:pointerdown=grab
         >
-            <a href=shell.task_href(id) class="card-title" draggable="false">{move || card.read().title.clone()}</a>
+            <a href=shell.task_href(id) class="card-title" draggable="false">
+                {move || card.read().title.clone()}
+            </a>
             {move || card.with(|card| (card_mark(card, clock).map(Mark::line), card_tags(card)))}
             {move || request.get().map(|request| quick_answer(&request))}
             {move || card.with(|card| byline(card, clock))}
@@ -93,7 +99,9 @@ pub fn card_row(card: &Card, more: AnyView) -> AnyView {
     let mark = card_mark(card, clock).unwrap_or_else(|| status_mark(card.status, card.waiting, clock));
     view! {
         <article class="panel card">
-            <a href=shell().task_href(card.id) class="card-title">{card.title.clone()}</a>
+            <a href=shell().task_href(card.id) class="card-title">
+                {card.title.clone()}
+            </a>
             {mark.line()}
             {more}
             {card_tags(card)}
@@ -109,7 +117,7 @@ pub fn status_mark(status: TaskStatus, waiting: Option<Waiting>, clock: Clock) -
             Mark::new(Tone::Ask, lu::LuHand, reason.label())
         }
         (Some(Waiting { reason, until: Some(until) }), _) => {
-            Mark::new(Tone::Muted, lu::LuClock, format!("{} {}", reason.label(), clock.relative(until)))
+            Mark::new(Tone::Muted, lu::LuClock, format!("{} {}", reason.label(), clock.wait(until)))
         }
         (Some(Waiting { reason, .. }), _) => Mark::new(Tone::Muted, lu::LuHourglass, reason.label()),
         (None, TaskStatus::Backlog) => Mark::new(Tone::Muted, lu::LuCircleDashed, "Backlog"),
@@ -151,10 +159,8 @@ fn byline(card: &Card, clock: Clock) -> AnyView {
     let aside = cost.into_iter().chain(age).collect::<Vec<_>>().join(" · ");
     view! {
         <p class="flex items-center gap-1.5 text-muted">
-            {avatar(card.agent.id, &card.agent.handle)}
-            <span class="truncate">{card.agent.handle.clone()}</span>
-            <span class="shrink-0">{format!("#{}", card.id)}</span>
-            <span class="ml-auto shrink-0">{aside}</span>
+            {avatar(card.agent.id, &card.agent.handle)} <span class="truncate">{card.agent.handle.clone()}</span>
+            <span class="shrink-0">{format!("#{}", card.id)}</span> <span class="ml-auto shrink-0">{aside}</span>
         </p>
     }
     .into_any()

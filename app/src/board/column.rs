@@ -25,22 +25,32 @@ pub(super) fn view(state: BoardState, column: Memo<Column>) -> AnyView {
     };
     let cards = part(column, |column| column.cards.clone());
     let counts = part(column, |column| (column.cards.len() as u64, column.total));
-    let footer = move || {
-        match counts.get() {
+    let footer = move || match counts.get() {
         (_, 0) => view! {
-            <p class="rounded-[10px] border border-dashed border-line p-3 text-center text-xs text-muted md:py-6">{purpose}</p>
+            <p class="rounded-[10px] border border-dashed border-line p-3 text-center text-xs text-muted md:py-6">
+                {purpose}
+            </p>
         }
         .into_any(),
         (shown, total) if shown >= total as u64 => ().into_any(),
         (..MOST_CARDS, _) => {
             let more = move |_| state.per_lane.update(|per_lane| per_lane[lane as usize] += Lane::PAGE);
-            view! { <button type="button" class="btn btn-quiet w-full" on:click=more>"Show more"</button> }.into_any()
+            view! {
+                <button type="button" class="btn btn-quiet w-full" on:click=more>
+                    "Show more"
+                </button>
+            }
+            .into_any()
         }
         (_, total) => {
             let href = shell.href(format_args!("/lanes/{lane}{}", shell.query_with(&[])));
-            view! { <a href=href class="btn btn-quiet w-full">{format!("See all {}", format::count(total))}</a> }.into_any()
+            view! {
+                <a href=href class="btn btn-quiet w-full">
+                    {format!("See all {}", format::count(total))}
+                </a>
+            }
+            .into_any()
         }
-    }
     };
     view! {
         <section
@@ -54,7 +64,10 @@ pub(super) fn view(state: BoardState, column: Memo<Column>) -> AnyView {
                 <span class="font-semibold">{lane.label()}</span>
                 <span class="text-muted">{move || format::count(counts.get().1)}</span>
             </h2>
-            <div class="relative flex min-h-0 flex-1 flex-col gap-2 px-1.5 pt-1.5 md:-mt-1.5 md:overflow-y-auto md:pb-4" data-cards="">
+            <div
+                class="relative flex min-h-0 flex-1 flex-col gap-2 px-1.5 pt-1.5 md:-mt-1.5 md:overflow-y-auto md:pb-4"
+                data-cards=""
+            >
                 {rows(cards, |card| card.id, move |card| card::view(state, card))}
                 <div data-drop=move || state.drag.aims_at(&TaskMove { lane, before: None })>{footer}</div>
             </div>

@@ -40,7 +40,12 @@ pub fn ProjectSwitch() -> impl IntoView {
         move || shell.overview.get().projects.into_iter().map(|project| (project.id.to_string(), project.name));
     view! {
         <h1 class="-ml-2 flex min-w-0 flex-1">
-            <button type="button" class="item w-auto min-w-0 gap-1.5 px-2 text-[15px] font-semibold" popovertarget="projects" aria-haspopup="menu">
+            <button
+                type="button"
+                class="item w-auto min-w-0 gap-1.5 px-2 text-[15px] font-semibold"
+                popovertarget="projects"
+                aria-haspopup="menu"
+            >
                 <span class="truncate">{name}</span>
                 <span class="text-xs">{icon(lu::LuChevronDown)}</span>
             </button>

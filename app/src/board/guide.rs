@@ -20,7 +20,9 @@ pub fn Guide() -> impl IntoView {
     let agent_row = |agent: Memo<Agent>| {
         let (probe, Agent { id, name, handle, .. }) = (Probe::new(agent), agent.get_untracked());
         view! {
-            <div class="flex w-full items-center gap-2">{avatar(id, &handle)} <span class="flex-1">{name}</span> {probe.badge()}</div>
+            <div class="flex w-full items-center gap-2">
+                {avatar(id, &handle)} <span class="flex-1">{name}</span> {probe.badge()}
+            </div>
             {probe.problem()}
         }
         .into_any()
@@ -36,24 +38,39 @@ pub fn Guide() -> impl IntoView {
                     <Step number=1 title="Add a project" done=has_project>
                         {move || match project.get() {
                             Some(path) => view! { <code class="text-muted wrap-anywhere">{path}</code> }.into_any(),
-                            None => view! {
-                                <p class="text-muted">"A folder on this machine for agents to work in, usually a git repository."</p>
-                                <a href=shell.href("/projects/new") class="btn btn-primary">"Choose a folder"</a>
-                            }.into_any(),
+                            None => {
+                                view! {
+                                    <p class="text-muted">
+                                        "A folder on this machine for agents to work in, usually a git repository."
+                                    </p>
+                                    <a href=shell.href("/projects/new") class="btn btn-primary">
+                                        "Choose a folder"
+                                    </a>
+                                }
+                                    .into_any()
+                            }
                         }}
                     </Step>
                     <Step number=2 title="Have an agent ready" done=has_agent>
                         {rows(agents, |agent| agent.id, agent_row)}
                         <Show when=move || !has_agent.get()>
-                            <p class="text-muted">"An agent drives a coding CLI with your own sign-in. Install one, then add it."</p>
+                            <p class="text-muted">
+                                "An agent drives a coding CLI with your own sign-in. Install one, then add it."
+                            </p>
                             {install_help()}
-                            <a href=shell.href("/agents/new") class="btn" class=("btn-primary", has_project)>"Add an agent"</a>
+                            <a href=shell.href("/agents/new") class="btn" class=("btn-primary", has_project)>
+                                "Add an agent"
+                            </a>
                         </Show>
                     </Step>
                     <Step number=3 title="Write a task" done=false>
-                        <p class="text-muted">"Say what you want done. The agent asks when it needs you, and the Inbox keeps the question."</p>
+                        <p class="text-muted">
+                            "Say what you want done. The agent asks when it needs you, and the Inbox keeps the question."
+                        </p>
                         <Show when=move || has_project.get() && has_agent.get()>
-                            <a href=move || shell.new_task_href() class="btn btn-primary">"Write the first task"</a>
+                            <a href=move || shell.new_task_href() class="btn btn-primary">
+                                "Write the first task"
+                            </a>
                         </Show>
                     </Step>
                 </ol>
@@ -73,7 +90,9 @@ fn Step(number: u8, title: &'static str, #[prop(into)] done: Signal<bool>, child
     };
     view! {
         <li class="flex gap-3 p-4">
-            <span class="flex h-6 w-6 shrink-0 items-center justify-center rounded-full bg-sunken text-xs font-semibold">{mark}</span>
+            <span class="flex h-6 w-6 shrink-0 items-center justify-center rounded-full bg-sunken text-xs font-semibold">
+                {mark}
+            </span>
             <div class="flex min-w-0 flex-1 flex-col items-start gap-2">
                 <h3 class="text-sm font-semibold leading-6">{title}</h3>
                 {children()}

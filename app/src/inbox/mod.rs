@@ -25,20 +25,19 @@ pub fn InboxPage() -> impl IntoView {
         let any_held = move || overview.read().projects.iter().any(|project| !project.changed_config.is_empty());
         view! {
             <Page title="Inbox">
-                {held_projects(None)}
-                <Show when=move || !requests.read().is_empty()>
+                {held_projects(None)} <Show when=move || !requests.read().is_empty()>
                     <Section title="Waiting for you">{request_cards(requests, origin)}</Section>
-                </Show>
-                <Show when=move || !failures.read().is_empty()>
+                </Show> <Show when=move || !failures.read().is_empty()>
                     <Section title="Failed">{rows(failures, |card| card.id, failure)}</Section>
-                </Show>
-                <Show when=move || requests.read().is_empty() && failures.read().is_empty() && !any_held()>
+                </Show> <Show when=move || requests.read().is_empty() && failures.read().is_empty() && !any_held()>
                     <Empty
                         glyph=lu::LuInbox
                         title="Nothing needs you"
                         about="Permission requests, questions and failed tasks gather here. The tab's title shows how many."
                     >
-                        <a href=shell().href("/") class="btn">"Go to the board"</a>
+                        <a href=shell().href("/") class="btn">
+                            "Go to the board"
+                        </a>
                     </Empty>
                 </Show>
             </Page>
@@ -55,7 +54,9 @@ fn origin(request: &Request) -> AnyView {
     };
     view! {
         <p class="flex justify-between gap-3">
-            <a href=href class="truncate font-medium hover:underline">{title}</a>
+            <a href=href class="truncate font-medium hover:underline">
+                {title}
+            </a>
             <span class="shrink-0 text-xs text-muted">{move || clock.relative(at)}</span>
         </p>
     }
@@ -71,7 +72,9 @@ fn failure(card: Memo<Card>) -> AnyView {
                     {icon(lu::LuRotateCcw)}
                     "Retry"
                 </button>
-                <button type="button" class="btn btn-small" on:click=move |_| shell.act(api::dismiss_failure(id))>"Dismiss"</button>
+                <button type="button" class="btn btn-small" on:click=move |_| shell.act(api::dismiss_failure(id))>
+                    "Dismiss"
+                </button>
             </div>
         }
     };

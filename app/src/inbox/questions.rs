@@ -32,7 +32,9 @@ pub fn Questions(questions: Vec<Question>, submission: Submission, send: Callbac
             </Group>
             <Buttons>
                 <SubmitButton label="Send answer" />
-                <button type="button" class="btn" on:click=move |_| send.run(Answer::decided(Decision::Deny))>"Decline"</button>
+                <button type="button" class="btn" on:click=move |_| send.run(Answer::decided(Decision::Deny))>
+                    "Decline"
+                </button>
             </Buttons>
         </Form>
     }
@@ -61,7 +63,15 @@ fn field(group: String, Question { text, choices, multiple, free_text }: Questio
         }
     };
     let own_words = free_text.then(|| {
-        view! { <input class="control" aria-label=placeholder placeholder=placeholder prop:value=reply.own_words on:input=write /> }
+        view! {
+            <input
+                class="control"
+                aria-label=placeholder
+                placeholder=placeholder
+                prop:value=reply.own_words
+                on:input=write
+            />
+        }
     });
     view! {
         <fieldset class="flex min-w-0 flex-col gap-1.5">

@@ -18,17 +18,23 @@ const CARD_COMMAND_BYTES: usize = 160;
 /// The short form, for a card: a short command can be answered there, anything else opens the task.
 pub fn quick_answer(request: &Request) -> AnyView {
     let (shell, id) = (shell(), request.id);
-    let decide = move |decision| move |_| shell.act(api::answer_request(id, Answer::decided(decision)));
+    let decide = move |decision| single_click(move || shell.act(api::answer_request(id, Answer::decided(decision))));
     match &request.ask {
         Ask::Command { command, reason }
             if command.len() <= CARD_COMMAND_BYTES && command.lines().count() <= 4 && !is_cut(&request.ask) =>
         {
             view! {
                 <pre class="well">{unmasked(command)}</pre>
-                {reason.as_ref().map(|reason| view! { <p class="text-muted wrap-anywhere">{headline(reason, 120)}</p> })}
+                {reason
+                    .as_ref()
+                    .map(|reason| view! { <p class="text-muted wrap-anywhere">{headline(reason, 120)}</p> })}
                 <div class="relative flex w-fit gap-2">
-                    <button type="button" class="btn btn-small btn-primary" on:click=decide(Decision::Allow)>"Allow"</button>
-                    <button type="button" class="btn btn-small" on:click=decide(Decision::Deny)>"Deny"</button>
+                    <button type="button" class="btn btn-small btn-primary" on:click=decide(Decision::Allow)>
+                        "Allow"
+                    </button>
+                    <button type="button" class="btn btn-small" on:click=decide(Decision::Deny)>
+                        "Deny"
+                    </button>
                 </div>
             }
             .into_any()
@@ -91,7 +97,7 @@ fn AnswerForm(request: Request) -> impl IntoView {
         return view! { <Questions questions submission send /> }.into_any();
     }
 
-    let decide = move |decision| move |_| send.run(Answer::decided(decision));
+    let decide = move |decision| single_click(move || send.run(Answer::decided(decision)));
     let (explaining, message) = (RwSignal::new(false), RwSignal::new(String::new()));
     let explain = move |_| {
         explaining.set(true);
@@ -103,7 +109,9 @@ fn AnswerForm(request: Request) -> impl IntoView {
     };
     let lasting = rule.filter(|_| task_id.is_some()).map(|rule| {
         view! {
-            <button type="button" class="btn" on:click=decide(Decision::AllowForTask)>"Allow for this task"</button>
+            <button type="button" class="btn" on:click=decide(Decision::AllowForTask)>
+                "Allow for this task"
+            </button>
             <button
                 type="button"
                 class="btn"
@@ -119,11 +127,17 @@ fn AnswerForm(request: Request) -> impl IntoView {
         {ask_detail(&ask)}
         <Form submission on_submit=deny_with_message>
             <Buttons>
-                <button type="button" class="btn btn-primary" on:click=decide(Decision::Allow)>{allow}</button>
-                <button type="button" class="btn" on:click=decide(Decision::Deny)>"Deny"</button>
+                <button type="button" class="btn btn-primary" on:click=decide(Decision::Allow)>
+                    {allow}
+                </button>
+                <button type="button" class="btn" on:click=decide(Decision::Deny)>
+                    "Deny"
+                </button>
                 {lasting}
                 <Show when=move || !explaining.get()>
-                    <button type="button" class="btn btn-quiet" on:click=explain>"Say what to do instead"</button>
+                    <button type="button" class="btn btn-quiet" on:click=explain>
+                        "Say what to do instead"
+                    </button>
                 </Show>
             </Buttons>
             <Show when=move || explaining.get()>
@@ -154,14 +168,26 @@ pub fn ask_detail(ask: &Ask) -> AnyView {
         .into_any(),
         Ask::Edit { paths, diff } => view! {
             <pre class="well">{unmasked(&paths.join("\n"))}</pre>
-            {(!diff.is_empty()).then(|| view! { <div class="panel overflow-hidden">{diff_lines(diff.clone(), 60)}</div> })}
+            {(!diff.is_empty())
+                .then(|| view! { <div class="panel overflow-hidden">{diff_lines(diff.clone(), 60)}</div> })}
         }
         .into_any(),
-        Ask::Tool { name, input } => view! { <pre class="well">{unmasked(&format!("{name} {input}"))}</pre> }.into_any(),
+        Ask::Tool { name, input } => {
+            view! { <pre class="well">{unmasked(&format!("{name} {input}"))}</pre> }.into_any()
+        }
         Ask::Plan { plan } => markdown(Signal::stored(plan.clone())),
         Ask::Questions { questions } => {
             let texts: Vec<_> = questions.iter().map(|question| question.text.as_str()).collect();
             view! { <p class="well">{texts.join("\n")}</p> }.into_any()
+        }
+    }
+}
+
+/// The second half of a double click would answer the next request, which nobody has read.
+fn single_click(act: impl Fn()) -> impl Fn(web_sys::MouseEvent) {
+    move |click| {
+        if click.detail() <= 1 {
+            act();
         }
     }
 }
@@ -174,7 +200,8 @@ fn is_cut(ask: &Ask) -> bool {
 fn unmasked(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        let invisible = matches!(character, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
+        let invisible =
+            matches!(u32::from(character), 0x61c | 0x200b..=0x200f | 0x2028..=0x202e | 0x2060..=0x2069 | 0xfeff);
         if invisible || (character.is_control() && !matches!(character, '\n' | '\t')) {
             shown.extend(character.escape_unicode());
         } else {

@@ -8,11 +8,14 @@ use super::picker::FolderPicker;
 use crate::{
     api,
     shell::{Page, for_parameter, problem_page, shell},
-    ui::{Buttons, Form, Input, Mark, Submission, SubmitButton, TextArea, Tone, icon, optional_number},
+    ui::{Form, Input, Mark, RecordButtons, Submission, TextArea, Tone, icon, optional_number},
 };
 
 const TRUST: &str = "Adding a project means trusting it. Coding CLIs run a repository's own hooks and follow its \
                      instructions, so add only code that you would run yourself.";
+
+const RULES: &str = "Commands that run without asking, one a line. `cargo test` allows exactly that, and \
+                     `cargo test *` any arguments. Chained or redirected commands never match.";
 
 #[component]
 pub fn ProjectPage() -> impl IntoView {
@@ -63,8 +66,18 @@ fn form(project: Option<Project>) -> AnyView {
     view! {
         <Page title action=().into_any()>
             <Form submission on_submit=submit>
-                <Input name="path" label="Folder" value=path placeholder="~/code/shop" hint="On the machine that Muster runs on." mono=true>
-                    <button type="button" class="btn" on:click=move |_| picking.set(true)>{icon(lu::LuFolder)} "Browse"</button>
+                <Input
+                    name="path"
+                    label="Folder"
+                    value=path
+                    placeholder="~/code/shop"
+                    hint="On the machine that Muster runs on."
+                    mono=true
+                >
+                    <button type="button" class="btn" on:click=move |_| picking.set(true)>
+                        {icon(lu::LuFolder)}
+                        "Browse"
+                    </button>
                 </Input>
                 <Input name="name" label="Name" value=name placeholder=folder_name />
                 <TextArea
@@ -72,8 +85,7 @@ fn form(project: Option<Project>) -> AnyView {
                     label="Allow rules"
                     value=rules
                     placeholder="cargo test *"
-                    hint="Commands that run without asking, one a line. `cargo test` allows exactly that, and `cargo test *` any \
-                          arguments. Chained or redirected commands always ask."
+                    hint=RULES
                     mono=true
                 />
                 <Input
@@ -84,11 +96,13 @@ fn form(project: Option<Project>) -> AnyView {
                     hint="Tasks share this folder, so with more than one they can overwrite each other's edits."
                 />
                 {id.is_none().then(|| Mark::new(Tone::Ask, lu::LuTriangleAlert, TRUST).note())}
-                <Buttons>
-                    <SubmitButton label=if id.is_some() { "Save" } else { "Trust and add" } />
-                    <a href=shell.href("/projects") class="btn">"Cancel"</a>
-                    {id.map(|id| view! { <button type="button" class="btn ml-auto text-bad" on:click=move |_| delete(id)>"Delete project"</button> })}
-                </Buttons>
+                <RecordButtons
+                    id
+                    create="Trust and add"
+                    delete="Delete project"
+                    on_delete=delete
+                    cancel=shell.href("/projects")
+                />
             </Form>
             <Show when=move || picking.get()>
                 <FolderPicker start=path.get_untracked() on_close=picked />

@@ -17,15 +17,17 @@ pub fn held_projects(only: Option<Id>) -> AnyView {
         view! {
             <div class="panel flex flex-col gap-2.5 border-ask p-3.5">
                 <p class="status font-semibold text-ask wrap-anywhere">
-                    {icon(lu::LuTriangleAlert)}
-                    {format!("Agent configuration changed in {name}")}
+                    {icon(lu::LuTriangleAlert)} {format!("Agent configuration changed in {name}")}
                 </p>
                 <p class="wrap-anywhere">
                     "These files in " <code>{path}</code>
-                    " changed during a run. They can make a CLI run commands unasked, so no agent starts there until you have read them."
+                    " changed during a run. They can make a CLI run commands unasked, so no agent starts there \
+                     until you have read them."
                 </p>
                 <pre class="well">{changed_config.join("\n")}</pre>
-                <button type="button" class="btn w-fit" on:click=move |_| shell.act(api::trust_project(id))>"Trust these changes"</button>
+                <button type="button" class="btn w-fit" on:click=move |_| shell.act(api::trust_project(id))>
+                    "Trust these changes"
+                </button>
             </div>
         }
     };

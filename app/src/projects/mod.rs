@@ -19,10 +19,21 @@ use crate::{
 pub fn ProjectsPage() -> impl IntoView {
     let shell = shell();
     let projects = Memo::new(move |_| shell.overview.read().projects.clone());
-    let add = move || view! { <a href=shell.href("/projects/new") class="btn btn-primary">{icon(lu::LuPlus)} "Add project"</a> };
+    let add = move || {
+        view! {
+            <a href=shell.href("/projects/new") class="btn btn-primary">
+                {icon(lu::LuPlus)}
+                "Add project"
+            </a>
+        }
+    };
     let none = move || {
         view! {
-            <Empty glyph=lu::LuFolder title="No projects yet" about="A project is a folder on this machine for agents to work in.">
+            <Empty
+                glyph=lu::LuFolder
+                title="No projects yet"
+                about="A project is a folder on this machine for agents to work in."
+            >
                 {add()}
             </Empty>
         }
@@ -38,8 +49,12 @@ pub fn ProjectsPage() -> impl IntoView {
                     <p class="text-xs text-muted">{format!("{rules} · {tasks} at a time")}</p>
                 </div>
                 <div class="flex gap-2">
-                    <a href=shell.href(format_args!("/?project={id}")) class="btn">"Tasks"</a>
-                    <a href=shell.href(format_args!("/projects/{id}")) class="btn">"Edit"</a>
+                    <a href=shell.href(format_args!("/?project={id}")) class="btn">
+                        "Tasks"
+                    </a>
+                    <a href=shell.href(format_args!("/projects/{id}")) class="btn">
+                        "Edit"
+                    </a>
                 </div>
             </li>
         }

@@ -59,7 +59,9 @@ pub fn FolderPicker(start: String, #[prop(into)] on_close: Callback<Option<Strin
                 <code class="well min-h-8">{here}</code>
                 <div class="panel h-72 overflow-y-auto p-1">{entries}</div>
                 {move || problem.get().map(|text| view! { <div role="alert">{Mark::problem(text).note()}</div> })}
-                <button type="button" class="btn btn-primary self-end" on:click=move |_| on_close.run(untrack(here))>"Choose this folder"</button>
+                <button type="button" class="btn btn-primary self-end" on:click=move |_| on_close.run(untrack(here))>
+                    "Choose this folder"
+                </button>
             </div>
         </Dialog>
     }

@@ -30,28 +30,36 @@ pub fn SearchPage() -> impl IntoView {
         let typed = RwSignal::new(query.get_untracked());
         Effect::watch(move || query.get(), move |query, _, _| typed.set(query.clone()), false);
         let submit = move || shell.go(untrack(|| shell.here_with(&[("q", Some(typed.get()))])));
-        let results = move || {
-            match &*found.read() {
+        let results = move || match &*found.read() {
             (query, _) if query.trim().is_empty() => {
-                view! { <Empty glyph=lu::LuSearch title="Search all tasks" about="By title, prompt, tag, result or #number." /> }.into_any()
+                let about = "By title, prompt, tag, result or #number.";
+                view! { <Empty glyph=lu::LuSearch title="Search all tasks" about /> }.into_any()
             }
-            (query, hits) if hits.is_empty() => {
-                view! { <Empty glyph=lu::LuSearch title=format!("No task matches “{query}”") about="Try fewer or shorter words." /> }.into_any()
+            (query, hits) if hits.is_empty() => view! {
+                <Empty
+                    glyph=lu::LuSearch
+                    title=format!("No task matches “{query}”")
+                    about="Try fewer or shorter words."
+                />
             }
+            .into_any(),
             (query, hits) => view! {
                 <div class="flex flex-col gap-2">
-                    <p role="status" class="text-muted">{format::counted(hits.len() as i64, "task")}</p>
+                    <p role="status" class="text-muted">
+                        {format::counted(hits.len() as i64, "task")}
+                    </p>
                     {hits.iter().map(|hit| card_row(&hit.card, snippet(&hit.snippet, query))).collect_view()}
                 </div>
             }
             .into_any(),
-        }
         };
         view! {
             <Page title="Search">
                 <Form submission=Submission::new("search") on_submit=submit>
                     <Input name="q" label="Search for" kind="search" value=typed>
-                        <button type="submit" class="btn">"Search"</button>
+                        <button type="submit" class="btn">
+                            "Search"
+                        </button>
                     </Input>
                 </Form>
                 {results}

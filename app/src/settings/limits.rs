@@ -32,11 +32,36 @@ pub fn form(settings: Settings) -> AnyView {
         <div class="panel p-4">
             <Form submission on_submit=submit>
                 <div class="grid gap-4 md:grid-cols-2">
-                    <Input name="max_runs" label="Runs at once" value=runs hint="A run that waits for you gives up its place." />
-                    <Input name="max_processes" label="Agent processes" value=processes hint="Alive at once, waiting ones included." />
-                    <Input name="idle_timeout_seconds" label="Idle limit, in minutes" value=idle hint="A run ends after this long without output." />
-                    <Input name="total_timeout_seconds" label="Total limit, in minutes" value=total hint="A run ends after working this long." />
-                    <Input name="max_retries" label="Retries" value=retries hint="After a passing fault, such as an overloaded provider." />
+                    <Input
+                        name="max_runs"
+                        label="Runs at once"
+                        value=runs
+                        hint="A run that waits for you gives up its place."
+                    />
+                    <Input
+                        name="max_processes"
+                        label="Agent processes"
+                        value=processes
+                        hint="Alive at once, waiting ones included."
+                    />
+                    <Input
+                        name="idle_timeout_seconds"
+                        label="Idle limit, in minutes"
+                        value=idle
+                        hint="A run ends after this long without output."
+                    />
+                    <Input
+                        name="total_timeout_seconds"
+                        label="Total limit, in minutes"
+                        value=total
+                        hint="A run ends after working this long."
+                    />
+                    <Input
+                        name="max_retries"
+                        label="Retries"
+                        value=retries
+                        hint="After a passing fault, such as an overloaded provider."
+                    />
                 </div>
                 <Buttons>
                     <SubmitButton label="Save" />

@@ -20,15 +20,26 @@ pub fn SettingsPage() -> impl IntoView {
     load(fetch, move |data| {
         view! {
             <Page title="Settings">
-                <Section title="Runs" about="These apply to all projects and agents. Time spent waiting for you never counts.">
+                <Section
+                    title="Runs"
+                    about="These apply to all projects and agents. Time spent waiting for you never counts."
+                >
                     {limits::form(data.read_untracked().0)}
                 </Section>
                 <Section title="API tokens" about="For scripts that use the REST API. A token can do all that you can.">
                     {tokens::view(part(data, |(_, tokens)| tokens.clone()))}
                 </Section>
-                <Section title="Theme" about="For this browser.">{themes()}</Section>
-                <Section title="Sign-in" about="To sign in again, or on another device, you need a new link from the command line.">
-                    <button type="button" class="btn w-fit" on:click=sign_out>{icon(lu::LuLogOut)} "Sign out"</button>
+                <Section title="Theme" about="For this browser.">
+                    {themes()}
+                </Section>
+                <Section
+                    title="Sign-in"
+                    about="To sign in again, or on another device, you need a new link from the command line."
+                >
+                    <button type="button" class="btn w-fit" on:click=sign_out>
+                        {icon(lu::LuLogOut)}
+                        "Sign out"
+                    </button>
                 </Section>
             </Page>
         }
@@ -48,6 +59,10 @@ fn themes() -> AnyView {
         view! { <Choice group="theme" label checked=Signal::derive(move || *chosen.read() == theme) on_pick=pick /> }
     };
     let themes = [("system", "System"), ("light", "Light"), ("dark", "Dark")];
-    view! { <div role="radiogroup" aria-label="Theme" class="grid grid-cols-3 gap-2">{themes.map(choice).into_iter().collect_view()}</div> }
-        .into_any()
+    view! {
+        <div role="radiogroup" aria-label="Theme" class="grid grid-cols-3 gap-2">
+            {themes.map(choice).into_iter().collect_view()}
+        </div>
+    }
+    .into_any()
 }

@@ -47,9 +47,13 @@ pub fn view(tokens: Memo<Vec<ApiToken>>) -> AnyView {
             <div class="flex items-center gap-3 px-4 py-3">
                 <div class="min-w-0 flex-1">
                     <p class="truncate font-medium">{name.clone()}</p>
-                    <p class="text-xs text-muted">{move || format!("Made {}, {}", clock.relative(created_at), used())}</p>
+                    <p class="text-xs text-muted">
+                        {move || format!("Made {}, {}", clock.relative(created_at), used())}
+                    </p>
                 </div>
-                <button type="button" class="btn btn-small" aria-label=format!("Revoke {name}") on:click=revoke>"Revoke"</button>
+                <button type="button" class="btn btn-small" aria-label=format!("Revoke {name}") on:click=revoke>
+                    "Revoke"
+                </button>
             </div>
         }
         .into_any()
@@ -59,7 +63,9 @@ pub fn view(tokens: Memo<Vec<ApiToken>>) -> AnyView {
             <div class="p-4">
                 <Form submission on_submit=create>
                     <Input name="name" label="Token name" value=name placeholder="What will use it">
-                        <button type="submit" class="btn">"Create token"</button>
+                        <button type="submit" class="btn">
+                            "Create token"
+                        </button>
                     </Input>
                     <FormProblem />
                 </Form>

@@ -25,8 +25,7 @@ pub fn document(links: Links) -> impl IntoView {
             <head>
                 {head(&links, &nonce)}
                 <link rel="preload" href=wasm.clone() r#as="fetch" crossorigin="anonymous" fetchpriority="low" />
-                <script type="module" nonce=nonce.clone() inner_html=start></script>
-                <MetaTags />
+                <script type="module" nonce=nonce.clone() inner_html=start></script> <MetaTags />
             </head>
             <body>
                 <App />

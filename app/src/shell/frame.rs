@@ -88,7 +88,7 @@ fn Sidebar() -> impl IntoView {
     view! {
         <nav
             aria-label="Main"
-            class="flex shrink-0 gap-0.5 border-t border-line p-1 md:w-[204px] md:flex-col md:border-r md:border-t-0 md:p-2.5"
+            class="flex shrink-0 gap-0.5 border-line p-1 max-md:border-t md:w-[204px] md:flex-col md:border-r md:p-2.5"
         >
             <a href=shell.href("/") class="mb-2 hidden px-2 py-2.5 md:block">
                 <Logo />
@@ -116,11 +116,7 @@ fn section((label, path, glyph): (&'static str, &'static str, Glyph)) -> AnyView
     let count = move || {
         let count = shell.overview.read().inbox_count;
         (path == "/inbox" && count > 0).then(|| {
-            view! {
-                <span class="ml-auto rounded-full bg-accent px-1.5 text-[11px] font-semibold text-on-accent max-md:absolute max-md:right-2 max-md:top-0.5">
-                    {count}
-                </span>
-            }
+            view! { <span class="count ml-auto max-md:absolute max-md:right-2 max-md:top-0.5">{count}</span> }
         })
     };
     view! {

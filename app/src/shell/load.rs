@@ -25,7 +25,7 @@ pub fn load_once<T: Data, F: Future<Output = Reply<T>> + Send + 'static>(
         // The server would otherwise build the view several times, looking for more to wait for.
         Unsuspend::new(move || untrack(|| view(first)))
     });
-    view! { <Suspense>{loaded}</Suspense> }.into_any()
+    view! { <Suspense fallback=|| view! { <div class="loading"></div> }>{loaded}</Suspense> }.into_any()
 }
 
 /// Like `load_once`, and fetches again on every change and when a signal that `fetch` reads changes.

@@ -73,7 +73,9 @@ pub fn SearchButton() -> impl IntoView {
         >
             {icon(lu::LuSearch)}
             <span class="flex-1 text-left max-lg:sr-only">"Search or jump to"</span>
-            <kbd class="max-lg:hidden" aria-hidden="true">"Ctrl K"</kbd>
+            <kbd class="max-lg:hidden" aria-hidden="true">
+                "Ctrl K"
+            </kbd>
         </button>
     }
     .into_any()
@@ -86,7 +88,9 @@ pub fn NewTaskButton() -> impl IntoView {
         <a href=move || shell.new_task_href() class="btn btn-primary">
             {icon(lu::LuPlus)}
             "New task"
-            <kbd class="max-md:hidden" aria-hidden="true">"N"</kbd>
+            <kbd class="max-md:hidden" aria-hidden="true">
+                "N"
+            </kbd>
         </a>
     }
     .into_any()
@@ -102,7 +106,9 @@ pub fn problem_page(fault: impl Into<Fault>) -> AnyView {
     view! {
         <Page title>
             <Empty glyph=lu::LuTriangleAlert title=message>
-                <a href=shell().href("/") class="btn">"Go to the board"</a>
+                <a href=shell().href("/") class="btn">
+                    "Go to the board"
+                </a>
             </Empty>
         </Page>
     }
@@ -116,7 +122,11 @@ pub fn Pager(next: Memo<Option<i64>>) -> impl IntoView {
     let link = move |label, after: Option<i64>| {
         let href = shell.here_with(&[("after", after.map(|after| after.to_string()))]);
         let to_top = |_| find("[data-scroller]").iter().for_each(|scroller| scroller.set_scroll_top(0));
-        view! { <a href=href class="btn" on:click=to_top>{label}</a> }
+        view! {
+            <a href=href class="btn" on:click=to_top>
+                {label}
+            </a>
+        }
     };
     view! {
         <div class="flex justify-center gap-2">

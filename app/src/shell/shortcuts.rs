@@ -47,7 +47,9 @@ pub fn ShortcutsDialog() -> impl IntoView {
     };
     view! {
         <Dialog title="Keyboard shortcuts" narrow=true on_close=move || shell.overlay.set(None)>
-            <dl class="grid grid-cols-[auto_1fr] items-center gap-x-5 gap-y-2.5">{SHORTCUTS.into_iter().map(row).collect_view()}</dl>
+            <dl class="grid grid-cols-[auto_1fr] items-center gap-x-5 gap-y-2.5">
+                {SHORTCUTS.into_iter().map(row).collect_view()}
+            </dl>
         </Dialog>
     }
     .into_any()

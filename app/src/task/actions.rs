@@ -28,8 +28,13 @@ fn status_actions(status: TaskStatus, waiting: Option<Waiting>) -> impl Iterator
 pub fn main_button(shell: Shell, id: Id, status: TaskStatus, waiting: Option<Waiting>) -> Option<AnyView> {
     let (glyph, label, act) = status_actions(status, waiting).next()?;
     Some(
-        view! { <button type="button" class="btn" on:click=move |_| act(shell, id)>{icon(glyph)} {label}</button> }
-            .into_any(),
+        view! {
+            <button type="button" class="btn" on:click=move |_| act(shell, id)>
+                {icon(glyph)}
+                {label}
+            </button>
+        }
+        .into_any(),
     )
 }
 

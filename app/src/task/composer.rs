@@ -66,7 +66,9 @@ pub fn Composer(detail: Memo<TaskDetail>, sent: Trigger) -> impl IntoView {
                 <FormProblem />
                 <PromptBox name="text" label="Follow-up" placeholder=move || wording.get().0 text images>
                     <span class="flex-1 truncate text-right text-xs text-muted">{move || wording.get().1}</span>
-                    <button type="submit" class="btn btn-small" class=("btn-primary", move || !text.read().is_empty())>"Send"</button>
+                    <button type="submit" class="btn btn-small" class=("btn-primary", move || !text.read().is_empty())>
+                        "Send"
+                    </button>
                 </PromptBox>
             </Form>
         </div>

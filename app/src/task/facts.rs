@@ -12,8 +12,7 @@ pub fn view(detail: Memo<TaskDetail>) -> AnyView {
         let TaskDetail { task, project, agent, permissions, model, .. } = &*detail.read();
         let who = view! {
             <span class="flex flex-wrap items-center gap-x-1.5">
-                {avatar(agent.id, &agent.handle)}
-                {agent.handle.clone()}
+                {avatar(agent.id, &agent.handle)} {agent.handle.clone()}
                 <span class="text-muted">{if agent.deleted { "deleted" } else { agent.backend.label() }}</span>
             </span>
         };
@@ -37,9 +36,12 @@ pub fn view(detail: Memo<TaskDetail>) -> AnyView {
             ("Tags", (!task.tags.is_empty()).then(|| tags(task.tags.clone()))),
         ];
         let fact = |(name, value): (&'static str, Option<AnyView>)| {
-            value.map(
-                |value| view! { <dt class="text-muted">{name}</dt> <dd class="min-w-0 wrap-anywhere">{value}</dd> },
-            )
+            value.map(|value| {
+                view! {
+                    <dt class="text-muted">{name}</dt>
+                    <dd class="min-w-0 wrap-anywhere">{value}</dd>
+                }
+            })
         };
         facts.into_iter().map(fact).collect_view()
     };

@@ -84,12 +84,21 @@ fn dialog(shell: Shell, title: String, body: impl FnOnce() -> AnyView + Send + '
     };
     let body = move || match missing {
         None => body(),
-        Some((glyph, title, path, action)) => {
-            view! { <Empty glyph title><a href=shell.href(path) class="btn btn-primary">{action}</a></Empty> }
-                .into_any()
+        Some((glyph, title, path, action)) => view! {
+            <Empty glyph title>
+                <a href=shell.href(path) class="btn btn-primary">
+                    {action}
+                </a>
+            </Empty>
         }
+        .into_any(),
     };
-    view! { <Dialog title on_close=move || close(shell)>{body()}</Dialog> }.into_any()
+    view! {
+        <Dialog title on_close=move || close(shell)>
+            {body()}
+        </Dialog>
+    }
+    .into_any()
 }
 
 fn close(shell: Shell) {
@@ -174,20 +183,35 @@ fn form(purpose: Purpose, draft: Draft, started: bool) -> AnyView {
             <Input name="title" label="Title" value=title placeholder="The start of the prompt" />
             <div class="flex flex-col gap-4 md:flex-row">
                 <Input name="tags" label="Tags" value=tags placeholder="bug, billing" />
-                {(!editing).then(|| view! { <Input name="start_at" label="Start time" kind="datetime-local" value=start /> })}
+                {(!editing)
+                    .then(|| view! { <Input name="start_at" label="Start time" kind="datetime-local" value=start /> })}
             </div>
         }
     };
-    let fields = move || {
-        match started {
+    let fields = move || match started {
         true => view! {
             {labels()}
-            <Select name="agent_id" label="Agent" value=agent options=agents hint="Another agent starts a new conversation from a recap." />
-            <p class="text-muted">"The agent has seen the prompt, so that stays as it is. Send a follow-up, or fork the task."</p>
+            <Select
+                name="agent_id"
+                label="Agent"
+                value=agent
+                options=agents
+                hint="Another agent starts a new conversation from a recap."
+            />
+            <p class="text-muted">
+                "The agent has seen the prompt, so that stays as it is. Send a follow-up, or fork the task."
+            </p>
         }
         .into_any(),
         false => view! {
-            <PromptBox name="prompt" label="Prompt" placeholder="What should the agent do?" text=prompt images tall=true />
+            <PromptBox
+                name="prompt"
+                label="Prompt"
+                placeholder="What should the agent do?"
+                text=prompt
+                images
+                tall=true
+            />
             <div class="flex gap-3">
                 <Select name="project_id" label="Project" value=project options=projects />
                 <Select name="agent_id" label="Agent" value=agent options=agents />
@@ -198,7 +222,6 @@ fn form(purpose: Purpose, draft: Draft, started: bool) -> AnyView {
             </details>
         }
         .into_any(),
-    }
     };
     let verb = move || match (editing, start.read().is_empty()) {
         (true, _) => "Save",
@@ -210,8 +233,17 @@ fn form(purpose: Purpose, draft: Draft, started: bool) -> AnyView {
             <Form submission on_submit=move || submit(false)>
                 {fields()}
                 <Buttons>
-                    <span class="flex-1 text-xs text-muted"><kbd class="max-md:hidden">"Ctrl Enter"</kbd></span>
-                    {(!editing).then(|| view! { <button type="button" class="btn" on:click=move |_| submit(true)>"Save to backlog"</button> })}
+                    <span class="flex-1 text-xs text-muted">
+                        <kbd class="max-md:hidden">"Ctrl Enter"</kbd>
+                    </span>
+                    {(!editing)
+                        .then(|| {
+                            view! {
+                                <button type="button" class="btn" on:click=move |_| submit(true)>
+                                    "Save to backlog"
+                                </button>
+                            }
+                        })}
                     <SubmitButton label=verb />
                 </Buttons>
             </Form>

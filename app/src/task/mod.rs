@@ -73,7 +73,13 @@ fn page(detail: Memo<TaskDetail>) -> AnyView {
             </span>
             <span class="flex-1"></span>
             {move || actions::main_button(shell, id, state.get().0, state.get().1)}
-            <button type="button" class="btn btn-square" popovertarget="task-menu" aria-haspopup="menu" aria-label="Task actions">
+            <button
+                type="button"
+                class="btn btn-square"
+                popovertarget="task-menu"
+                aria-haspopup="menu"
+                aria-label="Task actions"
+            >
                 {icon(lu::LuEllipsis)}
             </button>
             <Menu id="task-menu">{menu_items(shell, id, state.get().0, state.get().1)}</Menu>
@@ -81,12 +87,16 @@ fn page(detail: Memo<TaskDetail>) -> AnyView {
         <div class="flex min-h-0 flex-1">
             <div class="flex min-w-0 flex-1 flex-col">
                 <Tabs>
-                    <Tab href=shell.task_href(id) current=showing(View::Transcript)>"Transcript"</Tab>
+                    <Tab href=shell.task_href(id) current=showing(View::Transcript)>
+                        "Transcript"
+                    </Tab>
                     <Tab href=shell.task_href(id) + "?tab=runs" current=showing(View::Runs)>
                         {move || format!("Runs {}", runs.read().len())}
                     </Tab>
                     <span class="flex lg:hidden">
-                        <Tab href=shell.task_href(id) + "?tab=details" current=showing(View::Details)>"Details"</Tab>
+                        <Tab href=shell.task_href(id) + "?tab=details" current=showing(View::Details)>
+                            "Details"
+                        </Tab>
                     </span>
                     <span class="ml-auto flex min-w-0 items-center overflow-hidden md:hidden">
                         {move || status_mark(state.get().0, state.get().1, clock).badge()}
@@ -94,7 +104,11 @@ fn page(detail: Memo<TaskDetail>) -> AnyView {
                 </Tabs>
                 {recreate(shown, body)}
             </div>
-            <aside aria-label="Details" tabindex="0" class="w-[290px] shrink-0 overflow-y-auto border-l border-line p-[18px] max-lg:hidden">
+            <aside
+                aria-label="Details"
+                tabindex="0"
+                class="w-[290px] shrink-0 overflow-y-auto border-l border-line p-[18px] max-lg:hidden"
+            >
                 {facts::view(detail)}
             </aside>
         </div>
@@ -116,7 +130,11 @@ fn conversation(detail: Memo<TaskDetail>) -> AnyView {
                 {bubble(&text, &attachment_ids)}
                 <p class="mt-1 flex items-center justify-end gap-1 text-xs text-muted">
                     "Not delivered yet"
-                    <button type="button" class="btn btn-quiet btn-small" on:click=move |_| shell.act(api::withdraw_message(id, message_id))>
+                    <button
+                        type="button"
+                        class="btn btn-quiet btn-small"
+                        on:click=move |_| shell.act(api::withdraw_message(id, message_id))
+                    >
                         "Withdraw"
                     </button>
                 </p>

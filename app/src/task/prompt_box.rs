@@ -145,10 +145,19 @@ pub fn PromptBox(
                 <TextArea name label placeholder value=text bare=true />
             </div>
             <Group name=IMAGES_FIELD>
-                <div class="flex flex-wrap gap-3">{move || images.ids.get().into_iter().enumerate().map(attached).collect_view()}</div>
+                <div class="flex flex-wrap gap-3">
+                    {move || images.ids.get().into_iter().enumerate().map(attached).collect_view()}
+                </div>
             </Group>
             <div class="-ml-1.5 -mr-1 mt-2 flex items-center gap-2">
-                <input node_ref=picker type="file" accept="image/png,image/jpeg,image/gif,image/webp" multiple hidden on:change=picked />
+                <input
+                    node_ref=picker
+                    type="file"
+                    accept="image/png,image/jpeg,image/gif,image/webp"
+                    multiple
+                    hidden
+                    on:change=picked
+                />
                 <button
                     type="button"
                     class="btn btn-quiet btn-small btn-square"

@@ -27,13 +27,14 @@ pub fn history(runs: Memo<Vec<Run>>) -> AnyView {
         view! {
             <li class="flex flex-col gap-1.5 p-3.5">
                 <div class="flex flex-wrap items-center gap-2">
-                    <a href=shell.href(format_args!("/runs/{}", run.id)) class="font-semibold hover:underline">{format!("Run {}", index + 1)}</a>
+                    <a href=shell.href(format_args!("/runs/{}", run.id)) class="font-semibold hover:underline">
+                        {format!("Run {}", index + 1)}
+                    </a>
                     <span class="flex-1 text-muted">{cause}</span>
                     {run_mark(run.status).badge()}
                 </div>
                 <p class="flex flex-wrap justify-between gap-x-3 text-xs text-muted">
-                    {facts.join(" · ")}
-                    <a href=shell.href(format_args!("/runs/{}?tab=raw", run.id)) class="link">
+                    {facts.join(" · ")} <a href=shell.href(format_args!("/runs/{}?tab=raw", run.id)) class="link">
                         {format::counted(run.last_seq, "raw event")}
                     </a>
                 </p>
@@ -41,11 +42,21 @@ pub fn history(runs: Memo<Vec<Run>>) -> AnyView {
             </li>
         }
     };
-    let none = || view! { <Empty glyph=lu::LuCircleDashed title="No runs yet" about="Each turn of the agent is a run, and is listed here." /> };
+    let none = || {
+        view! {
+            <Empty
+                glyph=lu::LuCircleDashed
+                title="No runs yet"
+                about="Each turn of the agent is a run, and is listed here."
+            />
+        }
+    };
     view! {
         <div class="min-h-0 flex-1 overflow-y-auto p-3 md:p-5">
             <Show when=move || !runs.read().is_empty() fallback=none>
-                <ol class="panel list mx-auto max-w-[760px]">{move || runs.read().iter().enumerate().rev().map(row).collect_view()}</ol>
+                <ol class="panel list mx-auto max-w-[760px]">
+                    {move || runs.read().iter().enumerate().rev().map(row).collect_view()}
+                </ol>
             </Show>
         </div>
     }

@@ -49,8 +49,12 @@ pub fn CodeBlock(language: String, code: String) -> impl IntoView {
     };
     view! {
         <div class="panel relative">
-            <pre class="overflow-x-auto p-3 pr-10" tabindex="0"><code>{move || spans.get().into_iter().map(span).collect_view()}</code></pre>
-            <span class="absolute right-1.5 top-1.5 rounded-md bg-surface"><CopyButton text=code /></span>
+            <pre class="overflow-x-auto p-3 pr-10" tabindex="0">
+                <code>{move || spans.get().into_iter().map(span).collect_view()}</code>
+            </pre>
+            <span class="absolute right-1.5 top-1.5 rounded-md bg-surface">
+                <CopyButton text=code />
+            </span>
         </div>
     }
     .into_any()

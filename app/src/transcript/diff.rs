@@ -56,12 +56,20 @@ pub fn diff_lines(diff: String, initially: usize) -> AnyView {
         };
         let gutter = format!("{} {sign}", number.map(|number| number.to_string()).unwrap_or_default());
         let change: &str = change.into();
-        view! { <div data-change=change data-gutter=gutter>{text.to_owned()}</div> }
+        view! {
+            <div data-change=change data-gutter=gutter>
+                {text.to_owned()}
+            </div>
+        }
     };
     let more = move || {
         let hidden = total.checked_sub(shown.get()).filter(|hidden| *hidden > 0)?;
         Some(view! {
-            <button type="button" class="btn btn-quiet btn-small w-full rounded-none" on:click=move |_| *shown.write() += MORE_LINES>
+            <button
+                type="button"
+                class="btn btn-quiet btn-small w-full rounded-none"
+                on:click=move |_| *shown.write() += MORE_LINES
+            >
                 {format::counted(hidden as i64, "more line")}
             </button>
         })

@@ -160,12 +160,20 @@ fn render(node: Node) -> AnyView {
         Kind::Strong => view! { <strong>{inner}</strong> }.into_any(),
         Kind::Struck => view! { <s>{inner}</s> }.into_any(),
         Kind::Code => view! { <code>{inner}</code> }.into_any(),
-        Kind::Link(href) => {
-            view! { <a href=href target="_blank" rel="noopener noreferrer" class="link">{inner}</a> }.into_any()
+        Kind::Link(href) => view! {
+            <a href=href target="_blank" rel="noopener noreferrer" class="link">
+                {inner}
+            </a>
         }
-        Kind::Table => {
-            view! { <div class="overflow-x-auto" tabindex="0"><table><tbody>{inner}</tbody></table></div> }.into_any()
+        .into_any(),
+        Kind::Table => view! {
+            <div class="overflow-x-auto" tabindex="0">
+                <table>
+                    <tbody>{inner}</tbody>
+                </table>
+            </div>
         }
+        .into_any(),
         Kind::Row => view! { <tr>{inner}</tr> }.into_any(),
         Kind::Cell { heading: true } => view! { <th scope="col">{inner}</th> }.into_any(),
         Kind::Cell { heading: false } => view! { <td>{inner}</td> }.into_any(),
@@ -208,7 +216,8 @@ mod tests {
         #[test]
         fn no_mix_of_markup_yields_an_active_element(
             pieces in prop::collection::vec(prop::sample::select(vec![
-                "[", "![", "](", ")", "<", ">", "img src=x", "script", "javascript:x", "https://a", "\"", "`", "```\n", "\n", "|", "-",
+                "[", "![", "](", ")", "<", ">", "img src=x", "script", "javascript:x", "https://a",
+                "\"", "`", "```\n", "\n", "|", "-",
             ]), 0..24),
         ) {
             let html = html(&pieces.concat());

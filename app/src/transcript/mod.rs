@@ -54,17 +54,19 @@ pub fn Transcript(
         Effect::watch(move || to_end.map(|sent| sent.track()), move |_, _, _| reader.jump_to_end(), false);
         let surroundings = Surroundings { runs, messages, asking };
         let rows = Memo::new(move |_| rows::rows_of(&reader.window.read().entries, reader.at_end.get()));
-        let start = move || {
-            match reader.has_earlier.get() {
+        let start = move || match reader.has_earlier.get() {
             false => opening.run(),
             true => view! {
                 <div class="flex justify-center gap-2">
-                    <button type="button" class="btn btn-small" on:click=move |_| reader.show_earlier()>"Show earlier"</button>
-                    <button type="button" class="btn btn-small" on:click=move |_| reader.jump_to_start()>"Jump to the start"</button>
+                    <button type="button" class="btn btn-small" on:click=move |_| reader.show_earlier()>
+                        "Show earlier"
+                    </button>
+                    <button type="button" class="btn btn-small" on:click=move |_| reader.jump_to_start()>
+                        "Jump to the start"
+                    </button>
                 </div>
             }
             .into_any(),
-        }
         };
         view! {
             <div class="relative flex min-h-0 flex-1 flex-col">
@@ -79,18 +81,32 @@ pub fn Transcript(
                     <div class="mx-auto mb-auto flex w-full max-w-[800px] shrink-0 flex-col gap-2 px-3 py-5 md:px-5">
                         <div class="[overflow-anchor:none]">{start}</div>
                         <div class="contents" data-rows="">
-                            {crate::ui::rows(rows, |row| (row.run_id, row.key), move |row| row_views::view(surroundings, row))}
+                            {crate::ui::rows(
+                                rows,
+                                |row| (row.run_id, row.key),
+                                move |row| row_views::view(surroundings, row),
+                            )}
                         </div>
                         <div class="flex flex-col gap-2 [overflow-anchor:none]">
                             <Show when=move || !reader.at_end.get()>
-                                <button type="button" class="btn btn-small self-center" on:click=move |_| reader.show_later()>"Show later"</button>
+                                <button
+                                    type="button"
+                                    class="btn btn-small self-center"
+                                    on:click=move |_| reader.show_later()
+                                >
+                                    "Show later"
+                                </button>
                             </Show>
                             {children()}
                         </div>
                     </div>
                 </section>
                 <Show when=move || !reader.following.get()>
-                    <button type="button" class="btn btn-small absolute bottom-3 right-5 rounded-full" on:click=move |_| reader.jump_to_end()>
+                    <button
+                        type="button"
+                        class="btn btn-small absolute bottom-3 right-5 rounded-full"
+                        on:click=move |_| reader.jump_to_end()
+                    >
                         {icon(lu::LuArrowDown)}
                         "Jump to the end"
                     </button>

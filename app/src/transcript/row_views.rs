@@ -31,7 +31,10 @@ pub(super) fn view(around: Surroundings, row: Memo<Row>) -> AnyView {
     };
     let working = move || around.runs.read().iter().any(|run| run.id == run_id && run.status == RunStatus::Running);
     match body {
-        Body::Opening => (opening(around, run_id), messages(|message, id| message.run_id == Some(id) && !message.steered, run_id)).into_any(),
+        Body::Opening => {
+            (opening(around, run_id), messages(|message, id| message.run_id == Some(id) && !message.steered, run_id))
+                .into_any()
+        }
         Body::Steered(id) => messages(|message, id| message.id == id, id).into_any(),
         Body::Ending => ending(around, run_id),
         Body::Text(_) => (markdown(part(row, text_of).into()), whole_links(row)).into_any(),
@@ -58,15 +61,19 @@ pub(super) fn view(around: Surroundings, row: Memo<Row>) -> AnyView {
             _ => ().into_any(),
         })
         .into_any(),
-        Body::Notice(text) => {
-            view! { <p class="status text-xs text-muted wrap-anywhere">{icon(lu::LuInfo)} {text}</p> {whole_links(row)} }.into_any()
+        Body::Notice(text) => view! {
+            <p class="status text-xs text-muted wrap-anywhere">{icon(lu::LuInfo)} {text}</p>
+            {whole_links(row)}
         }
+        .into_any(),
         Body::Error(text) => (Mark::problem(text).note(), whole_links(row)).into_any(),
         Body::Unknown(line) => view! {
-            <Fold summary=summary(lu::LuBraces, "Other output", text::headline(&line, 200), ().into_any())>
-                {output(line.clone())}
-                {whole_links(row)}
-            </Fold>
+            <Fold summary=summary(
+                lu::LuBraces,
+                "Other output",
+                text::headline(&line, 200),
+                ().into_any(),
+            )>{output(line.clone())} {whole_links(row)}</Fold>
         }
         .into_any(),
     }
@@ -95,8 +102,7 @@ pub fn bubble(text: &str, images: &[Id]) -> AnyView {
     };
     let images = (!images.is_empty())
         .then(|| view! { <div class="mt-2 flex flex-wrap gap-2">{images.iter().copied().map(thumbnail).collect_view()}</div> });
-    view! { <div class="my-1 whitespace-pre-wrap rounded-[10px] bg-sunken px-3.5 py-2.5 text-sm leading-relaxed wrap-anywhere">{body} {images}</div> }
-        .into_any()
+    view! { <div class="bubble">{body} {images}</div> }.into_any()
 }
 
 pub fn thumbnail(id: Id) -> AnyView {
@@ -111,7 +117,7 @@ pub fn thumbnail(id: Id) -> AnyView {
 
 fn opening(around: Surroundings, run_id: Id) -> Option<AnyView> {
     let label = match around.runs.read_untracked().iter().find(|run| run.id == run_id)?.cause {
-        RunCause::Retry => "Tried again",
+        RunCause::Retry => "Another try",
         RunCause::Recap => "A new conversation starts from a recap",
         RunCause::Prompt | RunCause::FollowUp | RunCause::Test => return None,
     };
@@ -145,8 +151,14 @@ fn summary(glyph: Glyph, name: &str, subject: String, outcome: AnyView) -> AnyVi
 }
 
 fn output(text: String) -> Option<AnyView> {
-    (!text.is_empty())
-        .then(|| view! { <pre class="well max-h-96 overflow-y-auto" tabindex="0">{text}</pre> }.into_any())
+    (!text.is_empty()).then(|| {
+        view! {
+            <pre class="well max-h-96 overflow-y-auto" tabindex="0">
+                {text}
+            </pre>
+        }
+        .into_any()
+    })
 }
 
 fn tool_call(row: Memo<Row>, tool: Tool, working: impl Fn() -> bool + Send + 'static) -> AnyView {
@@ -169,7 +181,14 @@ fn tool_call(row: Memo<Row>, tool: Tool, working: impl Fn() -> bool + Send + 'st
             let tone = if result.failed { Tone::Bad } else { Tone::Good };
             let took = Some(result.at.since(at)).filter(|took| took.as_secs() > 0).map(format::rough);
             view! {
-                {verdict.map(|verdict| view! { <span class="shrink-0" data-tone=tone.name()>{verdict}</span> })}
+                {verdict
+                    .map(|verdict| {
+                        view! {
+                            <span class="shrink-0" data-tone=tone.name()>
+                                {verdict}
+                            </span>
+                        }
+                    })}
                 {took.map(|took| view! { <span class="shrink-0">{took}</span> })}
             }
             .into_any()
@@ -177,10 +196,13 @@ fn tool_call(row: Memo<Row>, tool: Tool, working: impl Fn() -> bool + Send + 'st
     };
     let input = if input.is_empty() { subject.clone() } else { input };
     view! {
-        <Fold summary=summary(glyph, name, text::headline(&subject, 200), outcome.into_any())>
-            {output(input.clone())}
-            {move || result.get().and_then(|result| output(result.output))}
-            {whole_links(row)}
+        <Fold summary=summary(
+            glyph,
+            name,
+            text::headline(&subject, 200),
+            outcome.into_any(),
+        )>
+            {output(input.clone())} {move || result.get().and_then(|result| output(result.output))} {whole_links(row)}
         </Fold>
     }
     .into_any()
@@ -191,8 +213,7 @@ fn edit(row: Memo<Row>, path: String, diff: String) -> AnyView {
     view! {
         <div class="panel my-1 overflow-hidden">
             <p class="flex items-center gap-2 px-3 py-2 text-xs">
-                {icon(lu::LuPencil)}
-                <span class="font-semibold">"Edit"</span>
+                {icon(lu::LuPencil)} <span class="font-semibold">"Edit"</span>
                 <code class="min-w-0 flex-1 text-muted wrap-anywhere">{path}</code>
                 <span class="text-good">{format!("+{added}")}</span>
                 <span class="text-bad">{format!("−{removed}")}</span>
@@ -229,7 +250,11 @@ fn whole_links(row: Memo<Row>) -> AnyView {
     let shell = shell();
     let link = move |run_id: Id, seq: i64| {
         let href = shell.href(format_args!("/runs/{run_id}?event={seq}"));
-        view! { <a href=href class="link w-fit text-xs">"This was cut short. See all of it"</a> }
+        view! {
+            <a href=href class="link w-fit text-xs">
+                "This was cut short. See all of it"
+            </a>
+        }
     };
     (move || row.with(|row| row.cut.iter().map(|seq| link(row.run_id, *seq)).collect_view())).into_any()
 }

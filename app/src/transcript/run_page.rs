@@ -63,14 +63,22 @@ fn page(data: Memo<(Run, Vec<muster_model::Request>)>) -> AnyView {
     let (raw_href, reading) = (format!("{href}?tab=raw"), Signal::derive(move || shown.get() == View::Transcript));
     view! {
         <Header title>
-            <a href=parent_href class="text-muted hover:text-ink">{parent}</a>
+            <a href=parent_href class="text-muted hover:text-ink">
+                {parent}
+            </a>
             <span class="text-muted">"/"</span>
             <h1 class="text-[15px] font-semibold">{title}</h1>
-            <span role="status" aria-label="Status" class="flex">{move || run_mark(data.read().0.status).badge()}</span>
+            <span role="status" aria-label="Status" class="flex">
+                {move || run_mark(data.read().0.status).badge()}
+            </span>
         </Header>
         <Tabs>
-            <Tab href current=reading>"Transcript"</Tab>
-            <Tab href=raw_href current=Signal::derive(move || !reading.get())>"Raw events"</Tab>
+            <Tab href current=reading>
+                "Transcript"
+            </Tab>
+            <Tab href=raw_href current=Signal::derive(move || !reading.get())>
+                "Raw events"
+            </Tab>
         </Tabs>
         {recreate(shown, body)}
     }
@@ -91,13 +99,23 @@ fn raw_events(run_id: Id) -> AnyView {
     let line = move |event: &Event| {
         let (seq, cut) = (event.seq, event.cut);
         let start = text::headline(&serde_json::to_string(&event.body).unwrap_or_default(), 200);
-        let summary = view! { <code class="w-12 shrink-0 text-right text-ink">{seq}</code> <code class="truncate">{start}</code> };
+        let summary = view! {
+            <code class="w-12 shrink-0 text-right text-ink">{seq}</code>
+            <code class="truncate">{start}</code>
+        };
         let json = serde_json::to_string_pretty(event).unwrap_or_default();
         let href = shell.href(format_args!("/runs/{run_id}?event={seq}"));
         view! {
             <Fold summary=summary.into_any()>
                 <pre class="well">{json.clone()}</pre>
-                {cut.then(|| view! { <a href=href.clone() class="link text-xs">"See all of it"</a> })}
+                {cut
+                    .then(|| {
+                        view! {
+                            <a href=href.clone() class="link text-xs">
+                                "See all of it"
+                            </a>
+                        }
+                    })}
             </Fold>
         }
     };
@@ -112,7 +130,9 @@ fn raw_events(run_id: Id) -> AnyView {
             <div class="max-w-56">
                 <Form submission on_submit=jump>
                     <Input name="seq" label="Go to event number" value=wanted>
-                        <button type="submit" class="btn">"Go"</button>
+                        <button type="submit" class="btn">
+                            "Go"
+                        </button>
                     </Input>
                 </Form>
             </div>

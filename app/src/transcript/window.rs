@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 /// About four for each DOM node that the entries will become.
 pub const BUDGET: usize = 8000;
 const ROW: usize = 88;
+/// Characters at which Markdown or highlighting is likely to start another node.
+const SPLITTERS: &[u8] = b"\n*`|[(\"=:";
 /// Streamed pieces of one block are joined up to this size.
 const JOINED_BYTES: usize = 2048;
 /// Lines of a diff that show before it is unfolded.
@@ -59,7 +61,7 @@ impl Entry {
         let own = match self.event.as_ref().map(|event| &event.body) {
             None => 2 * ROW,
             Some(EventBody::Text { text, .. }) => {
-                row + text.len() / 10 + 8 * text.bytes().filter(|byte| b"\n*`|[".contains(byte)).count()
+                row + text.len() / 10 + 8 * text.bytes().filter(|byte| SPLITTERS.contains(byte)).count()
             }
             Some(EventBody::Thinking { text, .. } | EventBody::Unknown { line: text }) => row + text.len() / 100,
             Some(EventBody::Notice { text } | EventBody::Error { text }) => row + text.len() / 100,

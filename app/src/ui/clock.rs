@@ -8,6 +8,8 @@ use muster_model::Timestamp;
 
 use super::format;
 
+const TICK: Duration = Duration::from_secs(5);
+
 #[derive(Clone, Copy)]
 pub struct Clock {
     now: RwSignal<Timestamp>,
@@ -23,7 +25,7 @@ impl Clock {
             // Counting from the server's time keeps ages right on a device whose clock is wrong.
             let start = Date::now();
             let tick = move || clock.now.set(server_now.plus(Duration::from_millis((Date::now() - start) as u64)));
-            set_interval(tick, Duration::from_secs(5));
+            set_interval(tick, TICK);
         });
         provide_context(clock);
         clock
@@ -39,11 +41,17 @@ impl Clock {
         if age.as_secs() < 60 { "now".to_owned() } else { format::rough(age) }
     }
 
+    /// "in 13 h", for something that has not happened yet.
+    pub fn wait(self, until: Timestamp) -> String {
+        let wait = until.since(self.now.get());
+        if wait <= TICK { "shortly".to_owned() } else { format!("in {}", format::rough(wait)) }
+    }
+
     /// "6 m ago" or "in 13 h"
     pub fn relative(self, at: Timestamp) -> String {
         let now = self.now.get();
         match now.since(at) {
-            _ if at.since(now).as_secs() > 5 => format!("in {}", format::rough(at.since(now))),
+            _ if at.since(now) > 2 * TICK => self.wait(at),
             age if age.as_secs() < 60 => "just now".to_owned(),
             age => format!("{} ago", format::rough(age)),
         }

@@ -63,7 +63,10 @@ pub fn Dialog(
             on:close=move |_: web_sys::Event| close()
             on:mousedown=on_backdrop
         >
-            <div class=("p-5", !bare) class=("pt-4", !bare)>{heading} {children()}</div>
+            <div class=("p-5", !bare) class=("pt-4", !bare)>
+                {heading}
+                {children()}
+            </div>
         </dialog>
     }
     .into_any()
@@ -108,8 +111,12 @@ impl Confirmations {
                     <Dialog title narrow=true on_close=close>
                         <p class="text-muted">{consequence}</p>
                         <div class="mt-5 flex justify-end gap-2">
-                            <button type="button" class="btn" data-focus="" on:click=move |_| close()>"Keep it"</button>
-                            <button type="button" class="btn btn-danger" on:click=confirm>{verb}</button>
+                            <button type="button" class="btn" data-focus="" on:click=move |_| close()>
+                                "Keep it"
+                            </button>
+                            <button type="button" class="btn btn-danger" on:click=confirm>
+                                {verb}
+                            </button>
                         </div>
                     </Dialog>
                 }

@@ -35,17 +35,28 @@ impl Wiring {
 
     fn about(self, hint: Option<&'static str>) -> AnyView {
         let about = move || match self.submission.problem_at(Some(self.name)) {
-            Some(text) => view! { <span role="alert" class="text-bad">{with_code(&text)}</span> }.into_any(),
+            Some(text) => view! {
+                <span role="alert" class="text-bad">
+                    {with_code(&text)}
+                </span>
+            }
+            .into_any(),
             None => hint.map(with_code).into_any(),
         };
-        view! { <p id=self.about_id() class="mt-1 text-xs text-muted wrap-anywhere empty:hidden">{about}</p> }
-            .into_any()
+        view! {
+            <p id=self.about_id() class="mt-1 text-xs text-muted wrap-anywhere empty:hidden">
+                {about}
+            </p>
+        }
+        .into_any()
     }
 
     fn labelled(self, label: &'static str, hint: Option<&'static str>, control: AnyView) -> AnyView {
         view! {
             <div class="min-w-0 flex-1">
-                <label for=self.id() class="mb-1 block font-medium">{label}</label>
+                <label for=self.id() class="mb-1 block font-medium">
+                    {label}
+                </label>
                 {control}
                 {self.about(hint)}
             </div>
@@ -156,7 +167,11 @@ pub fn Select(
     let wiring = Wiring::new(name);
     let option = move |(key, text): (String, String)| {
         let chosen = *value.read() == key;
-        view! { <option value=key selected=chosen prop:selected=chosen>{text}</option> }
+        view! {
+            <option value=key selected=chosen prop:selected=chosen>
+                {text}
+            </option>
+        }
     };
     let control = view! {
         <select

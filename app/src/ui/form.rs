@@ -1,7 +1,7 @@
 //! Submitting a form, and putting a refusal beside the field that caused it.
 
 use leptos::{context::Provider, prelude::*, task::spawn_local};
-use muster_model::Error;
+use muster_model::{Error, Id};
 
 use super::{Mark, find, focus_soon};
 use crate::api::{Fault, Reply};
@@ -89,6 +89,34 @@ pub fn Buttons(children: Children) -> impl IntoView {
     view! {
         <FormProblem />
         <div class="flex flex-wrap items-center gap-2">{children()}</div>
+    }
+    .into_any()
+}
+
+/// The buttons of a page that creates something or, given its `id`, saves or deletes it.
+#[component]
+pub fn RecordButtons(
+    id: Option<Id>,
+    create: &'static str,
+    delete: &'static str,
+    #[prop(into)] on_delete: Callback<(Id,)>,
+    cancel: String,
+) -> impl IntoView {
+    let delete = id.map(|id| {
+        view! {
+            <button type="button" class="btn ml-auto text-bad" on:click=move |_| on_delete.run((id,))>
+                {delete}
+            </button>
+        }
+    });
+    view! {
+        <Buttons>
+            <SubmitButton label=if id.is_some() { "Save" } else { create } />
+            <a href=cancel class="btn">
+                "Cancel"
+            </a>
+            {delete}
+        </Buttons>
     }
     .into_any()
 }

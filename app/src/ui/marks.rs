@@ -77,7 +77,13 @@ impl Mark {
     }
 
     pub fn badge(self) -> AnyView {
-        view! { <span class="badge" data-tone=self.tone.name()>{self.icon()} {self.text}</span> }.into_any()
+        view! {
+            <span class="badge" data-tone=self.tone.name()>
+                {self.icon()}
+                {self.text}
+            </span>
+        }
+        .into_any()
     }
 
     /// A tinted box with the whole text.

@@ -38,7 +38,16 @@ pub fn Menu(#[prop(into)] id: String, children: ChildrenFn) -> impl IntoView {
         }
     };
     view! {
-        <div id=id popover="auto" role="menu" class="menu" node_ref=menu on:toggle=toggled on:keydown=step on:click=hide>
+        <div
+            id=id
+            popover="auto"
+            role="menu"
+            class="menu"
+            node_ref=menu
+            on:toggle=toggled
+            on:keydown=step
+            on:click=hide
+        >
             {move || open.get().then(|| untrack(|| children()))}
         </div>
     }
@@ -46,12 +55,23 @@ pub fn Menu(#[prop(into)] id: String, children: ChildrenFn) -> impl IntoView {
 }
 
 pub fn menu_action(glyph: Glyph, label: &'static str, action: impl Fn() + 'static) -> AnyView {
-    view! { <button type="button" role="menuitem" class="item" on:click=move |_| action()>{icon(glyph)} {label}</button> }
-        .into_any()
+    view! {
+        <button type="button" role="menuitem" class="item" on:click=move |_| action()>
+            {icon(glyph)}
+            {label}
+        </button>
+    }
+    .into_any()
 }
 
 pub fn menu_link(glyph: Glyph, label: &'static str, href: String) -> AnyView {
-    view! { <a role="menuitem" class="item" href=href>{icon(glyph)} {label}</a> }.into_any()
+    view! {
+        <a role="menuitem" class="item" href=href>
+            {icon(glyph)}
+            {label}
+        </a>
+    }
+    .into_any()
 }
 
 /// One of several links, of which the current one is ticked.

@@ -61,10 +61,18 @@ pub fn Fold(summary: AnyView, children: ChildrenFn) -> impl IntoView {
 
 #[component]
 pub fn Tabs(children: Children) -> impl IntoView {
-    view! { <nav aria-label="Views" class="flex shrink-0 gap-5 border-b border-line px-3 md:px-[22px]">{children()}</nav> }
+    view! {
+        <nav aria-label="Views" class="flex shrink-0 gap-5 border-b border-line px-3 md:px-[22px]">
+            {children()}
+        </nav>
+    }
 }
 
 #[component]
 pub fn Tab(href: String, #[prop(into)] current: Signal<bool>, children: Children) -> impl IntoView {
-    view! { <a href=href class="tab" aria-current=move || current.get().then_some("page")>{children()}</a> }
+    view! {
+        <a href=href class="tab" aria-current=move || current.get().then_some("page")>
+            {children()}
+        </a>
+    }
 }

@@ -43,8 +43,20 @@ impl Toasts {
             view! {
                 <div class="toast">
                     {mark.line()}
-                    {href.map(|href| view! { <a href=href class="btn btn-small" on:click=dismiss>"Open"</a> })}
-                    <button type="button" class="btn btn-quiet btn-small btn-square" aria-label="Dismiss" on:click=dismiss>
+                    {href
+                        .map(|href| {
+                            view! {
+                                <a href=href class="btn btn-small" on:click=dismiss>
+                                    "Open"
+                                </a>
+                            }
+                        })}
+                    <button
+                        type="button"
+                        class="btn btn-quiet btn-small btn-square"
+                        aria-label="Dismiss"
+                        on:click=dismiss
+                    >
                         {icon(icondata_lu::LuX)}
                     </button>
                 </div>
