@@ -95,6 +95,11 @@ pub trait Driver: Send {
 
     /// Explains an exit before `Finished` from the end of standard error, if the adapter knows the cause.
     fn explain_exit(&self, stderr: &str) -> Option<Failure>;
+
+    /// The outcome, for a program whose exit is the end of its turn.
+    fn outcome_of_exit(&self, _status: std::process::ExitStatus) -> Option<Outcome> {
+        None
+    }
 }
 
 /// What a CLI says about itself before it is given work.

@@ -13,6 +13,7 @@ mod policy;
 mod prose;
 mod requests;
 mod rpc;
+mod shell;
 
 pub use driver::*;
 use muster_model::Backend;
@@ -33,4 +34,9 @@ pub fn probe(setup: &Setup) -> (Launch, Box<dyn Probe>) {
         Backend::Codex => (codex::launch(), Box::<codex::CodexProbe>::default()),
         Backend::Kimi | Backend::Acp => (acp::launch(setup), Box::new(acp::AcpProbe::new(setup))),
     }
+}
+
+/// The same for a shell command with no agent behind it. The program is `sh`.
+pub fn shell(command: &str) -> (Launch, Box<dyn Driver>) {
+    (shell::launch(command), Box::<shell::Shell>::default())
 }

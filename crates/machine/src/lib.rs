@@ -6,8 +6,10 @@
 mod cli;
 mod configuration;
 mod folders;
+pub mod git;
 pub mod keeper;
 mod link;
+mod locks;
 mod probe;
 mod processes;
 mod protocol;
@@ -26,10 +28,11 @@ use serde::{Serialize, de::DeserializeOwned};
 pub use {
     cli::{Cli, FindCli},
     folders::{ListFolders, ResolveFolder},
+    locks::Locks,
     probe::ProbeCli,
     processes::RUN_VARIABLE,
     protocol::{Command, Signal, Timeouts},
-    runs::{ForgetRun, ListRuns, ReadRun, StartRun, Tell},
+    runs::{ForgetRun, ListRuns, ReadRun, StartRun, Tell, Turn, Work},
     spool::{Chunk, Part},
 };
 
@@ -37,6 +40,10 @@ pub struct Machine {
     /// Holds one folder for each run whose end is not yet safely stored.
     runs_dir: PathBuf,
     private_dir: PathBuf,
+    /// Outside the data folder, which agents are kept from reading.
+    workspaces_dir: PathBuf,
+    /// Git cannot add or remove two worktrees of one repository at once.
+    repositories: Locks<String>,
     /// The program that becomes a keeper when its first argument is [`keeper::SUBCOMMAND`].
     keeper: PathBuf,
     env: BTreeMap<String, String>,
@@ -51,10 +58,12 @@ pub trait Request: Serialize + DeserializeOwned + Send {
 
 impl Machine {
     /// Agents inherit `env`, minus Muster's own settings.
-    pub fn new(data_dir: PathBuf, keeper: PathBuf, env: impl IntoIterator<Item = (String, String)>) -> Self {
+    pub fn new(data_dir: PathBuf, workspaces_dir: PathBuf, keeper: PathBuf, env: impl IntoIterator<Item = (String, String)>) -> Self {
         Self {
             runs_dir: data_dir.join("runs"),
             private_dir: data_dir,
+            workspaces_dir,
+            repositories: Locks::default(),
             keeper,
             env: env.into_iter().filter(|(name, _)| !name.starts_with("MUSTER_")).collect(),
             links: Mutex::default(),

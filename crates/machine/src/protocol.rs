@@ -20,6 +20,9 @@ pub struct Job {
     pub program: PathBuf,
     pub args: Vec<String>,
     pub setup: Setup,
+    /// A command to run instead of an agent.
+    #[serde(default)]
+    pub shell: Option<String>,
     pub prompt: Prompt,
     pub notice: Option<String>,
     pub timeouts: Timeouts,

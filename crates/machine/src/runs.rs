@@ -30,9 +30,24 @@ const SNAPSHOT: &str = "configuration";
 pub struct StartRun {
     /// Names the run on this machine; never reused.
     pub key: String,
-    pub cli: Cli,
     /// A scratch folder by default.
     pub folder: Option<String>,
+    /// The workspace's own, given as `PORT`.
+    pub port: Option<u16>,
+    pub work: Work,
+    pub timeouts: Timeouts,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Work {
+    Agent(Box<Turn>),
+    /// `trusted` is false for a command that runs code which an agent wrote: it gets no keys or tokens.
+    Shell { command: String, trusted: bool },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Turn {
+    pub cli: Cli,
     pub model: Option<String>,
     pub role: String,
     pub permissions: Permissions,
@@ -40,7 +55,6 @@ pub struct StartRun {
     pub prompt: Prompt,
     /// Opens the run's log.
     pub notice: Option<String>,
-    pub timeouts: Timeouts,
 }
 
 /// Waits for what follows `cursor`, which the caller has stored. Every run ends with `Signal::Ended`, keeper or no.
@@ -115,22 +129,35 @@ impl StartRun {
             let message = format!("The folder {} is gone. Restore it, or change the project's path.", cwd.display());
             return Ok(Err(Failure::new(FailureKind::Other, message)));
         }
-        Ok(self.cli.locate(machine).map(|(program, setup)| Job {
+        let mut job = Job {
             key: self.key,
-            program,
-            args: self.cli.args,
-            setup: Setup {
-                cwd,
-                model: self.model,
-                role: self.role,
-                permissions: self.permissions,
-                resume: self.resume,
-                ..setup
-            },
-            prompt: self.prompt,
-            notice: self.notice,
+            program: "/bin/sh".into(),
+            args: Vec::new(),
+            setup: Setup::default(),
+            shell: None,
+            prompt: Prompt::default(),
+            notice: None,
             timeouts: self.timeouts,
-        }))
+        };
+        match self.work {
+            Work::Agent(turn) => {
+                let Turn { cli, model, role, permissions, resume, prompt, notice } = *turn;
+                let (program, setup) = match cli.locate(machine) {
+                    Ok(located) => located,
+                    Err(failure) => return Ok(Err(failure)),
+                };
+                let setup = Setup { model, role, permissions, resume, ..setup };
+                job = Job { program, args: cli.args, setup, prompt, notice, ..job };
+            }
+            Work::Shell { command, trusted } => {
+                job.shell = Some(command);
+                job.setup.env = machine.env.clone();
+                job.setup.env.retain(|name, value| trusted || !(keeper::is_credential(name, value) || name == "SSH_AUTH_SOCK"));
+            }
+        }
+        job.setup.cwd = cwd;
+        job.setup.env.extend(self.port.map(|port| ("PORT".to_owned(), port.to_string())));
+        Ok(Ok(job))
     }
 }
 

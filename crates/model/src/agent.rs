@@ -171,6 +171,20 @@ impl Backend {
         Preset::of(self, None).map_or("ACP agent", |preset| preset.name)
     }
 
+    /// The shell command that continues a conversation by hand.
+    pub fn terminal_command(self, program: Option<&str>, folder: &str, session_id: &str) -> Option<String> {
+        let resume = match self {
+            Self::Claude => "--resume",
+            Self::Codex => "resume",
+            Self::Kimi => "--session",
+            Self::Acp => return None,
+        };
+        let program = program.or(Preset::of(self, None).map(|preset| preset.command))?;
+        // Quoting would keep the shell from expanding it.
+        let (home, program) = program.strip_prefix("~/").map_or(("", program), |rest| ("~/", rest));
+        Some(format!("cd {} && {home}{}", shlex::try_quote(folder).ok()?, shlex::try_join([program, resume, session_id]).ok()?))
+    }
+
     /// Whether a message can join a turn in progress. Otherwise it becomes the next run.
     pub fn steers(self) -> bool {
         matches!(self, Self::Claude | Self::Codex | Self::Kimi)

@@ -30,6 +30,7 @@ wire! {
         /// The oldest open request.
         pub request: Option<Request>,
         pub usage: Option<Usage>,
+        pub review: crate::Review,
         /// When the status last changed.
         pub since: Timestamp,
     }
@@ -52,6 +53,10 @@ wire! {
         pub requests: Vec<Request>,
         /// Failed tasks that nobody has retried or dismissed, newest first.
         pub failures: Vec<Card>,
+        /// Tasks in review that are not being merged, newest first.
+        pub reviews: Vec<Card>,
+        /// Tasks whose next run waits until a person accepts their workspace's `changed_config`.
+        pub held: Vec<Card>,
     }
 
     /// What every page's frame shows.

@@ -41,6 +41,8 @@ wire! {
         RequestClosed { key: String, answer: Option<Answer> },
         /// A person's message joined the turn at this point.
         Steered { message_id: Id },
+        /// A line from a setup or check command.
+        Output { text: String },
         Notice { text: String },
         Error { text: String },
         /// Output that no adapter understood.
@@ -65,7 +67,7 @@ impl EventBody {
             Self::FileEdit { path, diff, .. } => vec![path, diff],
             Self::Plan { steps } => steps.iter_mut().map(|step| &mut step.text).collect(),
             Self::Request { ask, .. } => ask.texts_mut(),
-            Self::Unknown { line } => vec![line],
+            Self::Unknown { line } | Self::Output { text: line } => vec![line],
             Self::Usage { .. } | Self::RequestClosed { .. } | Self::Steered { .. } => Vec::new(),
         }
     }

@@ -6,6 +6,7 @@ mod wire;
 mod access;
 mod agent;
 mod board;
+mod changes;
 mod error;
 mod event;
 pub mod limits;
@@ -13,6 +14,7 @@ mod live;
 mod page;
 mod project;
 mod request;
+mod review;
 pub mod rules;
 mod run;
 mod settings;
@@ -21,7 +23,7 @@ pub mod text;
 mod time;
 
 pub use {
-    access::*, agent::*, board::*, error::*, event::*, live::*, page::*, project::*, request::*, run::*, settings::*,
+    access::*, agent::*, board::*, changes::*, review::*, error::*, event::*, live::*, page::*, project::*, request::*, run::*, settings::*,
     task::*, time::*,
 };
 

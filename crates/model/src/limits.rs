@@ -15,6 +15,10 @@ pub const ATTACHMENT_BYTES: usize = 10 * MIB;
 pub const ATTACHMENTS: usize = 10;
 /// JSON escapes can make a prompt six times its size.
 pub const BODY_BYTES: usize = 8 * PROMPT_BYTES;
+pub const COMMENTS: u64 = 200;
+pub const COPY_PATTERNS: usize = 100;
+pub const CHANGED_FILES: usize = 20_000;
+pub const DIFF_BYTES: usize = 8 * MIB;
 pub const PAGE: u64 = 1000;
 pub const CONCURRENT_RUNS: u32 = 1000;
 

@@ -25,6 +25,14 @@ named! {
         Recap,
         /// A trial of an agent, outside any task.
         Test,
+        /// The agent is given a failed check's output.
+        Fix,
+        /// The agent is asked to resolve a conflict with the base branch.
+        Resolve,
+        /// The project's setup command, with no agent.
+        Setup,
+        /// The project's check command, with no agent.
+        Check,
     }
 
     pub enum FailureKind {
@@ -44,6 +52,8 @@ named! {
         Crashed,
         /// The keeper or its machine died.
         Interrupted,
+        /// A setup or check command exited with an error.
+        Command,
         Other,
     }
 }
@@ -75,6 +85,10 @@ wire! {
         pub cause: RunCause,
         /// Counts from 1, and rises with each automatic retry.
         pub attempt: u32,
+        /// The command of a setup or check, or what Muster told the agent for a fix or a conflict.
+        pub instruction: Option<String>,
+        /// The commit that a check is about.
+        pub commit: Option<String>,
         pub failure: Option<Failure>,
         /// Null where the CLI reports none.
         pub usage: Option<Usage>,
@@ -95,6 +109,12 @@ wire! {
     }
 }
 
+impl RunCause {
+    pub fn is_command(self) -> bool {
+        matches!(self, Self::Setup | Self::Check)
+    }
+}
+
 impl Failure {
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), resets_at: None }
@@ -111,7 +131,7 @@ impl Failure {
             Interrupted => Some((RunCause::Retry, Duration::ZERO)),
             RateLimited | Unavailable => Some((RunCause::Retry, backoff)),
             CliMissing | SignedOut | UsageLimit | ContextTooLong | ResumeRefused | IdleTimeout | TotalTimeout
-            | OutputLimit | Crashed | Other => None,
+            | OutputLimit | Crashed | Command | Other => None,
         }
     }
 }

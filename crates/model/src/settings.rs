@@ -14,6 +14,8 @@ wire! {
         pub total_timeout_seconds: u32,
         /// How often a run is tried again after a passing fault.
         pub max_retries: u32,
+        /// How long a finished task keeps its worktree. One with unmerged work is always kept.
+        pub keep_workspaces_hours: u32,
     }
 }
 
@@ -25,6 +27,7 @@ impl Default for Settings {
             idle_timeout_seconds: 30 * 60,
             total_timeout_seconds: 4 * 60 * 60,
             max_retries: 3,
+            keep_workspaces_hours: 24,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Tasks: a prompt, an agent and a place to work.
 
-use crate::{AgentRef, Id, Lane, Permissions, PlanStep, Project, Request, Run, Timestamp, Usage};
+use crate::{AgentRef, Id, Lane, Permissions, PlanStep, Project, Request, Review, Run, Timestamp, Usage, Workspace};
 
 named! {
     pub enum TaskStatus { Backlog, Queued, Running, Review, Done, Failed, Cancelled }
@@ -9,7 +9,7 @@ named! {
         StartTime,
         /// The pause before an automatic retry.
         Retry,
-        /// Other tasks are working in the project's folder.
+        /// The project is at its limit, for its own folder or for worktrees.
         Folder,
         /// The agent is at its own limit.
         Agent,
@@ -19,6 +19,8 @@ named! {
         /// A run changed the agents' configuration in the project, and nobody has looked at that yet.
         Configuration,
         Person,
+        /// It is in its project's merge queue.
+        Merge,
     }
 }
 
@@ -45,6 +47,11 @@ wire! {
         pub error: Option<String>,
         /// Null where the CLI reports none.
         pub usage: Option<Usage>,
+        /// It works in the project's folder itself, not in a worktree.
+        pub in_folder: bool,
+        /// Null until it has begun, and for work in the folder itself.
+        pub workspace: Option<Workspace>,
+        pub review: Review,
         /// Oldest first.
         pub runs: Vec<Run>,
         pub start_at: Option<Timestamp>,
@@ -68,9 +75,12 @@ wire! {
         /// Save it for later instead of queueing it.
         #[serde(default)]
         pub backlog: bool,
+        /// Work in the project's folder itself, not in a worktree. Always so for a folder that is not in git.
+        #[serde(default)]
+        pub in_folder: bool,
     }
 
-    /// Changes the fields that are given. Once a task has started, its prompt, images and project are fixed.
+    /// Changes the fields that are given. Once a task has started, its prompt, images, project and workspace are fixed.
     #[derive(Default)]
     #[serde(deny_unknown_fields)]
     pub struct TaskPatch {
@@ -82,6 +92,7 @@ wire! {
         /// Not while it runs. Another agent starts a new conversation from a recap.
         pub agent_id: Option<Id>,
         pub attachment_ids: Option<Vec<Id>>,
+        pub in_folder: Option<bool>,
     }
 
     /// Puts a task in the backlog or the queue.
@@ -131,6 +142,10 @@ wire! {
         pub requests: Vec<Request>,
         /// The agent's latest plan.
         pub plan: Vec<PlanStep>,
+        /// Line comments that have not been sent.
+        pub comments: Vec<crate::Comment>,
+        /// Continues the conversation in a terminal, where the CLI can.
+        pub terminal_command: Option<String>,
     }
 }
 
@@ -171,11 +186,12 @@ impl WaitReason {
         match self {
             Self::StartTime => "Starts",
             Self::Retry => "Tries again",
-            Self::Folder => "Waits for its turn in the folder",
+            Self::Folder => "Waits for its turn in the project",
             Self::Agent => "Waits for the agent to be free",
             Self::Slot => "Waits for a free slot",
             Self::Configuration => "Held: agent configuration changed",
             Self::Machine => "Waits for its machine",
+            Self::Merge => "Merging",
             Self::Person => "Needs you",
         }
     }

@@ -43,7 +43,7 @@ impl Deadlines {
         } else {
             (FailureKind::IdleTimeout, format!("was silent for the idle limit of {}", spoken(self.timeouts.idle)))
         };
-        Failure::new(kind, format!("The agent {cause} and was stopped. Retry, or raise the limit in Settings."))
+        Failure::new(kind, format!("The run {cause} and was stopped. Retry, or raise the limit in Settings."))
     }
 }
 

@@ -13,7 +13,7 @@ mod turn;
 use std::{fs::File, io, os::fd::AsFd, time::Duration};
 
 use muster_model::{FailureKind, Outcome};
-pub(crate) use secrets::Secrets;
+pub(crate) use secrets::{Secrets, is_credential};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
     net::UnixStream,
@@ -70,7 +70,7 @@ async fn keep() -> io::Result<()> {
 }
 
 async fn run_agent(job: Job, clients: &mut clients::Clients, log: &mut log::Log) -> Outcome {
-    let (launch, driver) = muster_agents::driver(&job.setup);
+    let (launch, driver) = job.shell.as_deref().map_or_else(|| muster_agents::driver(&job.setup), muster_agents::shell);
     match agent::Agent::spawn(&job, launch) {
         Ok(mut agent) => {
             let key = job.key.clone();

@@ -89,13 +89,17 @@ impl Secrets {
     }
 }
 
+/// Whether a variable looks like a key or token, by its name or by how its value starts.
+pub fn is_credential(name: &str, value: &str) -> bool {
+    name.to_ascii_uppercase().split('_').any(|word| SECRET_WORDS.contains(&word))
+        || SECRET_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
+}
+
 /// Settings, paths and plain words are not secrets even under a secret's name: masking them would garble ordinary output.
 fn secret_in(name: &str, value: &str) -> Option<String> {
     let in_url = url::Url::parse(value).ok().and_then(|url| url.password().map(str::to_owned));
-    let named = name.to_ascii_uppercase().split('_').any(|word| SECRET_WORDS.contains(&word))
-        || SECRET_PREFIXES.iter().any(|prefix| value.starts_with(prefix));
     let is_path = value.starts_with("~/") || (value.starts_with('/') && std::path::Path::new(value).exists());
-    let secret = in_url.or_else(|| (named && !is_path).then(|| value.to_owned()))?;
+    let secret = in_url.or_else(|| (is_credential(name, value) && !is_path).then(|| value.to_owned()))?;
     let plain = secret.chars().all(char::is_alphabetic) || secret.chars().all(|c| c.is_ascii_digit());
     (secret.len() >= if plain { 16 } else { 8 }).then_some(secret)
 }

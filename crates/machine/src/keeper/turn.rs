@@ -30,6 +30,7 @@ struct Turn<'a> {
     log: &'a mut Log,
     deadlines: Deadlines,
     linger: Duration,
+    keeps_blank_lines: bool,
     open_requests: HashSet<String>,
     steered: HashSet<Id>,
     sent_bytes: u64,
@@ -62,6 +63,7 @@ pub async fn run(
         log,
         deadlines: Deadlines::new(job.timeouts, Instant::now()),
         linger: LINGER.min(job.timeouts.idle),
+        keeps_blank_lines: job.shell.is_some(),
         open_requests: HashSet::new(),
         steered: HashSet::new(),
         sent_bytes: 0,
@@ -116,7 +118,7 @@ impl Turn<'_> {
         {
             match line {
                 Ok(line) => match String::from_utf8_lossy(&line).trim_end() {
-                    "" => {}
+                    "" if !self.keeps_blank_lines => {}
                     line => self.feed(Input::Line(line)),
                 },
                 Err(LineTooLong) => {
@@ -126,7 +128,7 @@ impl Turn<'_> {
         }
         if self.log.size() + self.sent_bytes > limits::RUN_LOG_BYTES {
             let limit = limits::RUN_LOG_BYTES >> 20;
-            let message = format!("The agent printed over {limit} MiB in one run and was stopped.");
+            let message = format!("The run printed over {limit} MiB and was stopped.");
             self.stop(Outcome::failed(FailureKind::OutputLimit, message));
         }
     }
@@ -202,6 +204,10 @@ impl Turn<'_> {
     fn exited(&mut self, status: ExitStatus) {
         if !matches!(self.state, State::Working) {
             return self.expire();
+        }
+        if let Some(outcome) = self.driver.outcome_of_exit(status) {
+            self.state = State::Ended(outcome);
+            return;
         }
         let stderr = self.agent.stderr_tail();
         let failure = self.driver.explain_exit(&stderr).unwrap_or_else(|| {

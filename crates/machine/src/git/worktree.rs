@@ -1,0 +1,233 @@
+//! Making and removing worktrees.
+
+use std::{
+    ffi::OsStr,
+    fs, io,
+    net::TcpListener,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Worktree, branch_ref,
+    command::{Git, fields, missing_base, refusal},
+    seal::snapshot,
+};
+use crate::{Machine, Request};
+
+/// Below the ports that systems hand out by themselves.
+const PORTS: std::ops::Range<u16> = 20_000..32_000;
+/// In a worktree's git folder: the files that were copied in, each ended by NUL.
+const COPIED: &str = "muster-copied";
+
+/// Chooses a path and a free port for a worktree. Changes nothing.
+#[derive(Serialize, Deserialize)]
+pub struct PlanWorktree {
+    pub name: String,
+    /// Ports that other worktrees have been promised.
+    pub taken: Vec<u16>,
+}
+
+/// Makes the worktree, unless it is there. With no `git_dir` it is new, and starts from the base branch.
+#[derive(Serialize, Deserialize)]
+pub struct AddWorktree {
+    pub worktree: Worktree,
+    pub copy: Vec<String>,
+}
+
+/// Replies with the reason for keeping it, if it was kept.
+#[derive(Serialize, Deserialize)]
+pub struct RemoveWorktree {
+    pub worktree: Worktree,
+    pub removal: Removal,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Removal {
+    /// Only if nothing would be lost. `leftovers` is the tree that the check command left.
+    IfClean { leftovers: Option<String>, spare_ignored: bool },
+    /// The folder goes. The branch stays if it has work that the base branch lacks.
+    KeepWork,
+    /// The branch goes too.
+    Discard,
+}
+
+/// The disk space that a folder takes.
+#[derive(Serialize, Deserialize)]
+pub struct MeasureFolder(pub String);
+
+impl Request for PlanWorktree {
+    type Reply = (String, u16);
+
+    async fn serve(self, machine: &Machine) -> io::Result<(String, u16)> {
+        let dir = &machine.workspaces_dir;
+        let made = std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700).create(dir);
+        let dir = made.and_then(|()| dir.canonicalize()).map_err(|error| {
+            refusal(format!("Worktrees cannot be made in {}: {error}. Choose a place with --workspaces-dir.", dir.display()))
+        })?;
+        // At random, so that two Musters on one machine seldom choose alike.
+        let random = uuid::Uuid::new_v4();
+        let start = random.as_u128() as usize % PORTS.len();
+        let mut ports = PORTS.skip(start).chain(PORTS.take(start));
+        let port = ports.find(|port| !self.taken.contains(port) && TcpListener::bind(("127.0.0.1", *port)).is_ok());
+        let path = dir.join(format!("{}-{}", self.name, &random.to_string()[..4]));
+        Ok((path.display().to_string(), port.ok_or_else(|| refusal("No port is free for another worktree."))?))
+    }
+}
+
+impl Request for AddWorktree {
+    type Reply = Worktree;
+
+    async fn serve(self, machine: &Machine) -> io::Result<Worktree> {
+        let mut worktree = self.worktree.clone();
+        let (git, path) = (Git::at(machine, &self.worktree.repository), Path::new(&self.worktree.path));
+        let is_new = worktree.git_dir.is_empty();
+        if !is_new && path.is_dir() {
+            return Ok(worktree);
+        }
+        let turn = machine.repositories.lock(worktree.repository.clone()).await;
+        if is_new {
+            if path.exists() {
+                // Half made when the server died, so no agent has been in it.
+                git.call(["worktree", "remove", "--force", "--force", &worktree.path]).finish().await?;
+            }
+            worktree.branch = add_with_new_branch(git, &worktree).await?;
+        } else {
+            // Someone deleted the folder, and the work is on the branch.
+            git.call(["worktree", "add", "--quiet", "--force", &worktree.path, &worktree.branch]).bytes().await?;
+        }
+        drop(turn);
+
+        let pointer = fs::read_to_string(path.join(".git"))?;
+        let git_dir = path.join(pointer.trim_end_matches('\n').trim_start_matches("gitdir: ")).canonicalize()?;
+        let repository = Path::new(&worktree.repository);
+        let top = repository.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(repository);
+        let folder: PathBuf = path.join(repository.strip_prefix(top).unwrap_or(Path::new(""))).components().collect();
+        fs::create_dir_all(&folder)?;
+        if !self.copy.is_empty() {
+            let untracked = git.call(["ls-files", "--others", "--full-name", "-z", "--"]).args(&self.copy).bytes().await?;
+            let (top, path, list) = (top.to_owned(), path.to_owned(), git_dir.join(COPIED));
+            tokio::task::spawn_blocking(move || fs::write(list, copy(&untracked, &top, &path)?)).await??;
+        }
+        Ok(Worktree { git_dir: git_dir.display().to_string(), folder: folder.display().to_string(), ..worktree })
+    }
+}
+
+/// Returns the branch's name, which has a number added if the name was taken.
+async fn add_with_new_branch(git: Git<'_>, worktree: &Worktree) -> io::Result<String> {
+    let (base, mut branch) = (branch_ref(&worktree.base_branch), worktree.branch.clone());
+    for number in 2..100 {
+        let add = git.call(["worktree", "add", "--quiet", "--no-track", "-b", &branch, &worktree.path, &base]);
+        let Err(reason) = add.bytes().await else { return Ok(branch) };
+        // A branch named as our folder of branches is in the way of them all.
+        let stem = branch_ref(branch.split('/').next().unwrap_or_default());
+        match git.resolve([&base, &stem, &branch_ref(&branch)]).await? {
+            [None, ..] => return Err(missing_base(&worktree.base_branch)),
+            [_, Some(_), _] if branch.contains('/') => branch = branch.replace('/', "-"),
+            [.., Some(_)] if reason.to_string().contains(&branch) => branch = format!("{}-{number}", worktree.branch),
+            _ => return Err(reason),
+        }
+    }
+    Err(refusal(format!("Too many branches are named like {branch}.")))
+}
+
+/// Returns the list of what it copied. What the base branch tracks is left as checked out.
+fn copy(files: &[u8], from: &Path, to: &Path) -> io::Result<Vec<u8>> {
+    let mut copied = Vec::new();
+    for name in files.split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+        let (source, target) = (from.join(OsStr::from_bytes(name)), to.join(OsStr::from_bytes(name)));
+        let kind = source.symlink_metadata()?.file_type();
+        if target.symlink_metadata().is_ok() || !(kind.is_file() || kind.is_symlink()) {
+            continue;
+        }
+        fs::create_dir_all(target.parent().unwrap_or(to))?;
+        if kind.is_symlink() {
+            std::os::unix::fs::symlink(fs::read_link(&source)?, &target)?;
+        } else {
+            fs::copy(&source, &target)?;
+        }
+        copied.extend(name.iter().chain(&[0]));
+    }
+    Ok(copied)
+}
+
+pub fn copied(worktree: &Worktree) -> Vec<u8> {
+    fs::read(Path::new(&worktree.git_dir).join(COPIED)).unwrap_or_default()
+}
+
+impl Request for RemoveWorktree {
+    type Reply = Option<String>;
+
+    async fn serve(self, machine: &Machine) -> io::Result<Option<String>> {
+        let worktree = &self.worktree;
+        let git = Git::at(machine, &worktree.repository);
+        let branch = branch_ref(&worktree.branch);
+        let [head, base] = git.resolve([&branch, &branch_ref(&worktree.base_branch)]).await?;
+        let unmerged = match (&head, base) {
+            (None, _) => false,
+            (Some(head), Some(base)) if *head == base => false,
+            (Some(head), Some(base)) => !git.call(["diff", "--quiet", "--no-ext-diff", "--no-relative", &format!("{base}...{head}")]).answer().await?.0,
+            (Some(_), None) => true,
+        };
+        let exists = Path::new(&worktree.path).is_dir();
+        if let Removal::IfClean { leftovers, spare_ignored } = &self.removal {
+            if unmerged {
+                return Ok(Some("It has work that is not merged.".into()));
+            } else if exists && let Some(reason) = would_lose(machine, worktree, leftovers.as_deref(), *spare_ignored).await? {
+                return Ok(Some(reason.into()));
+            }
+        }
+
+        let _turn = machine.repositories.lock(worktree.repository.clone()).await;
+        if exists {
+            // Git checks this file before it removes anything, and an agent may have changed it.
+            let pointer = Path::new(&worktree.path).join(".git");
+            fs::remove_file(&pointer).or_else(|_| fs::remove_dir_all(&pointer)).ok();
+            fs::write(pointer, format!("gitdir: {}\n", worktree.git_dir))?;
+        }
+        let removed = git.call(["worktree", "remove", "--force", &worktree.path]).bytes().await;
+        if exists {
+            removed?;
+        }
+        if head.is_some() && (!unmerged || matches!(self.removal, Removal::Discard)) {
+            // Git refuses if the person has checked it out, and then it is theirs.
+            git.call(["branch", "--quiet", "-D", &worktree.branch]).finish().await?;
+        }
+        Ok(None)
+    }
+}
+
+/// What is in the folder and nowhere else.
+async fn would_lose(machine: &Machine, worktree: &Worktree, leftovers: Option<&str>, spare_ignored: bool) -> io::Result<Option<&'static str>> {
+    let git = Git::within(machine, worktree);
+    let branch = branch_ref(&worktree.branch);
+    let [head, tip, tree] = git.resolve(["HEAD", &branch, &format!("{branch}^{{tree}}")]).await?;
+    let now = Some(snapshot(machine, worktree).await?);
+    if head != tip || (now != tree && now.as_deref() != leftovers) {
+        return Ok(Some("It has changes that are not committed to its branch."));
+    }
+    let staged = git.call(["ls-files", "--stage", "-z"]).bytes().await?;
+    let mut submodules = fields(&staged).filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1.to_owned()));
+    if submodules.any(|path| Path::new(&worktree.path).join(path).join(".git").exists()) {
+        return Ok(Some("It has a submodule checked out, which may hold work of its own."));
+    }
+    if spare_ignored {
+        let ignored = git.call(["ls-files", "--others", "--ignored", "--exclude-standard", "-z"]).bytes().await?;
+        let copied: std::collections::HashSet<String> = fields(&copied(worktree)).collect();
+        if fields(&ignored).any(|path| !copied.contains(&path)) {
+            return Ok(Some("It has ignored files, which may be the result. They are kept for a week."));
+        }
+    }
+    Ok(None)
+}
+
+impl Request for MeasureFolder {
+    type Reply = u64;
+
+    async fn serve(self, _: &Machine) -> io::Result<u64> {
+        let entries = walkdir::WalkDir::new(self.0).into_iter().flatten();
+        Ok(tokio::task::spawn_blocking(|| entries.flat_map(|entry| entry.metadata()).map(|file| file.blocks() * 512).sum()).await?)
+    }
+}
