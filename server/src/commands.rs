@@ -59,6 +59,9 @@ pub struct ServeArgs {
     #[arg(long, env = "MUSTER_MAX_RUNS", value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=limits::CONCURRENT_RUNS.into()))]
     pub max_runs: Option<u32>,
+    /// Where tasks' worktrees go [default: beside the data folder, as its name with -workspaces]
+    #[arg(long, env = "MUSTER_WORKSPACES_DIR", value_name = "DIR", value_parser = expand_home)]
+    pub workspaces_dir: Option<PathBuf>,
     /// Where people reach Muster through a proxy, such as https://example.com/agents
     #[arg(long, env = "MUSTER_PUBLIC_URL", value_name = "URL")]
     pub public_url: Option<Url>,

@@ -33,6 +33,11 @@ pub async fn run(args: ServeArgs) -> anyhow::Result<()> {
     let storage = args.storage.storage();
     let engine = Engine::start(Config {
         storage: storage.clone(),
+        workspaces_dir: args.workspaces_dir.unwrap_or_else(|| {
+            let mut beside = storage.data_dir.components().as_path().as_os_str().to_owned();
+            beside.push("-workspaces");
+            beside.into()
+        }),
         secret_key: env::var("MUSTER_SECRET_KEY").ok(),
         keeper: env::current_exe()?,
         env: env::vars_os()

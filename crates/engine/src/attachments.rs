@@ -101,7 +101,7 @@ impl Engine {
             ..Default::default()
         };
         let txn = self.0.db.write().await?;
-        let stale = self.now().0 - UNUSED_LIFETIME.as_micros() as i64;
+        let stale = self.now().minus(UNUSED_LIFETIME);
         delete_unused(&txn, attachments::Column::CreatedAt.lt(stale)).await?;
         let id = attachments::Entity::insert(attachment).exec(&txn).await?.last_insert_id;
         self.commit_by(txn, caller, "create_attachment", id).await?;

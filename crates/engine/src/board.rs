@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use muster_model::{
-    AgentLoad, Board, BoardFilter, Card, Column, Id, Inbox, Lane, Overview, Page, Paging, Result, TaskStatus,
-    Timestamp, Usage, WaitReason, text,
+    AgentLoad, Board, BoardFilter, Card, Column, Id, Inbox, Lane, Overview, Page, Paging, Result, Review, TaskStatus,
+    Timestamp, Usage, text,
 };
 use sea_orm::{
     ColumnTrait, Condition, ConnectionTrait, DerivePartialModel, EntityTrait, ExprTrait, PaginatorTrait, QueryFilter,
@@ -22,7 +22,7 @@ use crate::{
 };
 
 const ERROR_CHARS: usize = 240;
-const INBOX_FAILURES: u64 = 100;
+const INBOX_CARDS: u64 = 100;
 const TAGS_OFFERED: u64 = 500;
 
 #[derive(DerivePartialModel)]
@@ -35,6 +35,7 @@ pub struct CardRow {
     agent_id: Id,
     tags: Stored<Vec<String>>,
     usage: Option<Stored<Usage>>,
+    review: Stored<Review>,
     error: Option<String>,
     updated_at: Timestamp,
 }
@@ -83,8 +84,14 @@ async fn totals(db: &impl ConnectionTrait, caller: &Caller, filter: &BoardFilter
     Ok(totals.into_iter().collect())
 }
 
-fn failures(caller: &Caller) -> Select<tasks::Entity> {
+/// Failures and reviews.
+fn in_inbox(caller: &Caller) -> Select<tasks::Entity> {
     tasks::Entity::find().filter(Expr::col(tasks::Column::InInbox)).filter(caller.visible(tasks::Column::ProjectId))
+}
+
+fn held(caller: &Caller) -> Select<tasks::Entity> {
+    let held = tasks::Entity::find().filter(tasks::Column::Id.in_subquery(crate::workspaces::held().into_query()));
+    held.filter(tasks::Column::Status.eq(TaskStatus::Queued)).filter(caller.visible(tasks::Column::ProjectId))
 }
 
 impl Engine {
@@ -142,10 +149,17 @@ impl Engine {
 
     pub async fn inbox(&self, caller: &Caller) -> Result<Inbox> {
         let db = self.0.db.snapshot().await?;
-        let failures = failures(caller).order_by_asc(tasks::Column::Position).limit(INBOX_FAILURES);
+        let cards = async |tasks: Select<tasks::Entity>| {
+            let rows =
+                tasks.order_by_asc(tasks::Column::Position).limit(INBOX_CARDS).into_partial_model().all(&db).await?;
+            self.cards(&db, caller, rows).await
+        };
+        let with_status = |status: TaskStatus| in_inbox(caller).filter(tasks::Column::Status.eq(status));
         Ok(Inbox {
             requests: requests::open(&db, caller, Condition::all(), Paging::default()).await?.items,
-            failures: self.cards(&db, caller, failures.into_partial_model().all(&db).await?).await?,
+            failures: cards(with_status(TaskStatus::Failed)).await?,
+            reviews: cards(with_status(TaskStatus::Review)).await?,
+            held: cards(held(caller)).await?,
         })
     }
 
@@ -153,10 +167,11 @@ impl Engine {
         let db = self.0.db.read();
         let (projects, agents, load) =
             (self.projects(caller).await?, self.agents(caller).await?, Load::read(db).await?);
-        let held = projects.iter().filter(|project| !project.changed_config.is_empty()).count() as u64;
+        let held_projects = projects.iter().filter(|project| !project.changed_config.is_empty()).count() as u64;
+        let tasks = in_inbox(caller).count(db).await? + held(caller).count(db).await?;
         let any_task = matching(caller, &BoardFilter::default())?.select_only().column(tasks::Column::Id);
         Ok(Overview {
-            inbox_count: (requests::waiting(caller).count(db).await? + failures(caller).count(db).await? + held) as i64,
+            inbox_count: (requests::waiting(caller).count(db).await? + tasks + held_projects) as i64,
             has_tasks: any_task.into_tuple::<Id>().one(db).await?.is_some(),
             agents: agents.into_iter().map(|agent| AgentLoad { running: load.running_on(agent.id), agent }).collect(),
             projects,
@@ -180,7 +195,7 @@ impl Engine {
             activities.extend(live.into_tuple::<(Option<Id>, Option<String>)>().all(db).await?);
         }
         let mut oldest_requests = HashMap::new();
-        if rows.iter().any(|row| waits.of(row.id).is_some_and(|waiting| waiting.reason == WaitReason::Person)) {
+        if waits.has_requests() {
             let open = requests::open(db, caller, Condition::all(), Paging::MAX).await?.items;
             oldest_requests.extend(open.into_iter().rev().map(|request| (request.task_id, request)));
         }
@@ -192,7 +207,8 @@ impl Engine {
                 project_id: row.project_id,
                 agent: agents.get(row.agent_id)?,
                 tags: row.tags.0,
-                waiting: waits.of(row.id),
+                waiting: waits.of(row.id, row.status, &row.review.0),
+                review: row.review.0,
                 activity: activities.remove(&Some(row.id)).flatten().filter(|_| row.status == TaskStatus::Running),
                 error: row.error.map(|error| text::headline(&error, ERROR_CHARS)),
                 request: oldest_requests.remove(&Some(row.id)),

@@ -32,6 +32,8 @@ pub enum OpenError {
     File(PathBuf, io::Error),
     #[error("{0} is shared between users, and the data folder must be private; name a folder inside it")]
     SharedFolder(PathBuf),
+    #[error("the folder for worktrees must be outside the data folder, which agents may not read")]
+    WorkspacesInData,
     #[error("another Muster is already serving {0}")]
     InUse(PathBuf),
     #[error("cannot open the database: {0}")]

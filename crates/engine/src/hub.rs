@@ -18,6 +18,10 @@ pub struct Hub {
     /// Something may have become able to start.
     pub work: Notify,
     pub run_ends: Notify,
+    /// A merge queue may be able to move.
+    pub merges: Notify,
+    /// A worktree may be due for removal.
+    pub cleanup: Notify,
     runs: Mutex<HashMap<Id, Arc<LiveRun>>>,
 }
 
@@ -56,7 +60,7 @@ impl Hub {
 
     pub fn remove_run(&self, id: Id) {
         self.runs().remove(&id);
-        self.run_ends.notify_one();
+        [&self.run_ends, &self.merges, &self.cleanup].into_iter().for_each(Notify::notify_one);
     }
 
     pub fn is_following(&self, id: Id) -> bool {

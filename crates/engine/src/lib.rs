@@ -10,6 +10,7 @@ mod events;
 mod hub;
 mod projects;
 mod requests;
+mod review;
 mod runs;
 mod search;
 mod settings;
@@ -17,10 +18,11 @@ mod store;
 mod tasks;
 mod tokens;
 mod vault;
+mod workspaces;
 
 use std::{io, path::PathBuf, sync::Arc};
 
-use muster_machine::Machine;
+use muster_machine::{Locks, Machine};
 use muster_model::{Error, ErrorCode, Id, Result, Timestamp};
 use sea_orm::{DatabaseTransaction, EntityTrait, Set};
 pub use {
@@ -37,6 +39,8 @@ pub struct Config {
     pub storage: Storage,
     /// 64 hex digits. By default it is read from the data folder, or made there.
     pub secret_key: Option<String>,
+    /// Where worktrees go. It must be outside the data folder.
+    pub workspaces_dir: PathBuf,
     /// The program that becomes a keeper.
     pub keeper: PathBuf,
     /// What agents inherit.
@@ -61,6 +65,7 @@ struct Shared {
     hub: hub::Hub,
     appender: events::Appender,
     statuses: agents::Statuses,
+    workspace_locks: Locks<Id>,
     clock: Clock,
     scripted: bool,
     /// Held for as long as this server uses the data folder.
@@ -71,15 +76,19 @@ impl Engine {
     /// Opens the data, takes up the runs that were under way, and starts working through the queue.
     pub async fn start(config: Config) -> Result<Self, OpenError> {
         let dir = config.storage.prepare()?;
+        if config.workspaces_dir.starts_with(&config.storage.data_dir) {
+            return Err(OpenError::WorkspacesInData);
+        }
         let lock = data_dir::lock(&dir)?;
         let db = config.storage.open(config.clock.now()).await?;
         let engine = Self(Arc::new(Shared {
             vault: vault::Vault::open(&db, &dir, config.secret_key).await?,
             machine_id: data_dir::register_machine(&db, &dir, config.clock.now()).await?,
-            machine: Machine::new(dir, config.keeper, config.env),
+            machine: Machine::new(dir, config.workspaces_dir, config.keeper, config.env),
             hub: hub::Hub::default(),
             appender: events::Appender::start(db.clone()),
             statuses: agents::Statuses::default(),
+            workspace_locks: Locks::default(),
             db,
             clock: config.clock,
             scripted: config.scripted,
@@ -93,6 +102,8 @@ impl Engine {
         }
         tokio::spawn(engine.clone().dispatch());
         tokio::spawn(engine.clone().sweep_spools());
+        tokio::spawn(engine.clone().work_merge_queues());
+        tokio::spawn(engine.clone().clean_up_workspaces());
         Ok(engine)
     }
 
@@ -122,6 +133,11 @@ impl Engine {
         self.0.hub.work.notify_one();
         self.0.hub.changed();
         Ok(())
+    }
+
+    /// Git's refusals are about the person's repository, so they are passed on as they are.
+    async fn ask_git<R: muster_machine::Request>(&self, request: R) -> Result<R::Reply> {
+        self.0.machine.call(request).await.map_err(|refusal| Error::conflict(refusal.to_string()))
     }
 
     async fn ask_machine<R: muster_machine::Request>(&self, request: R) -> Result<R::Reply> {

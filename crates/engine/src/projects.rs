@@ -1,8 +1,11 @@
 //! Projects: folders that a person trusts agents to work in.
 
-use muster_machine::{ListFolders, ResolveFolder};
+use muster_machine::{ListFolders, ResolveFolder, git::FindBaseBranch};
 use muster_model::{Error, FolderListing, Id, Project, ProjectInput, Result, limits, rules, text};
-use sea_orm::{ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, Set, Unchanged};
+use sea_orm::{
+    ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Set,
+    Unchanged,
+};
 
 use crate::{
     Caller, Engine, attachments,
@@ -10,13 +13,16 @@ use crate::{
     settings,
     store::{
         Stored,
-        entities::{projects, runs, tasks},
+        entities::{merges, projects, runs, tasks, workspaces},
     },
 };
 
 pub async fn find(db: &impl ConnectionTrait, caller: &Caller, id: Id) -> Result<projects::Model> {
-    let project = projects::Entity::find_by_id(id).one(db).await?;
-    project.filter(|_| caller.sees(id)).ok_or_else(|| Error::not_found("project"))
+    if caller.sees(id) { find_any(db, id).await } else { Err(Error::not_found("project")) }
+}
+
+pub async fn find_any(db: &impl ConnectionTrait, id: Id) -> Result<projects::Model> {
+    projects::Entity::find_by_id(id).one(db).await?.ok_or_else(|| Error::not_found("project"))
 }
 
 pub fn view(project: projects::Model) -> Project {
@@ -27,6 +33,13 @@ pub fn view(project: projects::Model) -> Project {
         allow_rules: project.allow_rules.0,
         max_runs: project.max_runs as u32,
         changed_config: project.changed_config.unwrap_or_default().0,
+        base_branch: project.base_branch,
+        max_worktree_runs: project.max_worktree_runs.map(|max| max as u32),
+        copy_files: project.copy_files.0,
+        setup_command: project.setup_command,
+        check_command: project.check_command,
+        max_check_fixes: project.max_check_fixes as u32,
+        auto_merge: project.auto_merge,
         created_at: project.created_at,
     }
 }
@@ -52,18 +65,42 @@ pub fn checked_rules(given: impl IntoIterator<Item = String>) -> Result<Stored<V
     Ok(Stored(kept))
 }
 
-/// Keeps agents from starting in a project until a person has seen that these files changed.
-pub async fn hold(db: &impl ConnectionTrait, id: Id, files: &[String]) -> Result<()> {
-    let Some(project) = projects::Entity::find_by_id(id).one(db).await? else { return Ok(()) };
-    let mut changed = [&project.changed_config.unwrap_or_default().0, files].concat();
+/// Patterns that stay inside the project, without blanks.
+fn checked_patterns(given: &[String]) -> Result<Stored<Vec<String>>> {
+    let patterns = given.iter().map(|pattern| text::paragraphs("copy_files", pattern, limits::RULE_CHARS));
+    let patterns: Vec<String> = patterns.filter(|pattern| *pattern != Ok(String::new())).collect::<Result<_>>()?;
+    if patterns.len() > limits::COPY_PATTERNS {
+        return Err(Error::invalid("copy_files", format!("There can be up to {} entries.", limits::COPY_PATTERNS)));
+    }
+    match patterns
+        .iter()
+        .find(|pattern| pattern.starts_with(['/', '~', ':']) || pattern.split('/').any(|part| part == ".."))
+    {
+        Some(outside) => {
+            Err(Error::invalid("copy_files", format!("“{outside}” is not a path within the project's folder.")))
+        }
+        None => Ok(Stored(patterns)),
+    }
+}
+
+/// A list of changed configuration files with more added.
+pub fn with_changes(earlier: Option<Stored<Vec<String>>>, files: &[String]) -> Option<Stored<Vec<String>>> {
+    let mut changed = [&earlier.unwrap_or_default().0, files].concat();
     changed.sort();
     changed.dedup();
-    let held =
-        projects::ActiveModel { id: Unchanged(id), changed_config: Set(Some(Stored(changed))), ..Default::default() };
-    Ok(held.update(db).await.map(drop)?)
+    Some(Stored(changed))
+}
+
+/// Keeps agents from starting in a project until a person has seen that these files changed.
+pub async fn hold(db: &impl ConnectionTrait, id: Id, files: &[String]) -> Result<()> {
+    let changed_config = Set(with_changes(find_any(db, id).await?.changed_config, files));
+    Ok(projects::ActiveModel { id: Unchanged(id), changed_config, ..Default::default() }.update(db).await.map(drop)?)
 }
 
 async fn require_idle(db: &impl ConnectionTrait, id: Id) -> Result<()> {
+    if merges::Entity::find().filter(merges::Column::ProjectId.eq(id)).one(db).await?.is_some() {
+        return Err(Error::conflict("A task is being merged in this project. Let that finish first."));
+    }
     match live_runs().filter(runs::Column::ProjectId.eq(id)).one(db).await? {
         Some(_) => Err(Error::conflict("An agent is working in this project. Stop its task first.")),
         None => Ok(()),
@@ -99,7 +136,20 @@ impl Engine {
             }
             name => name,
         };
+        let wanted = text::optional("base_branch", input.base_branch.as_deref(), limits::RULE_CHARS)?;
+        let base_branch = self.ask_git(FindBaseBranch { folder: path.clone(), wanted }).await;
+        let max_worktree_runs =
+            input.max_worktree_runs.map(|max| settings::run_limit(max).map_err(|error| error.at("max_worktree_runs")));
         let mut project = projects::ActiveModel {
+            base_branch: Set(base_branch.map_err(|refusal| Error::invalid("base_branch", refusal.message))?),
+            max_worktree_runs: Set(max_worktree_runs.transpose()?.map(i64::from)),
+            copy_files: Set(checked_patterns(&input.copy_files)?),
+            setup_command: Set(text::optional("setup_command", input.setup_command.as_deref(), limits::ROLE_BYTES)?),
+            check_command: Set(text::optional("check_command", input.check_command.as_deref(), limits::ROLE_BYTES)?),
+            max_check_fixes: Set(
+                settings::within("max_check_fixes", input.max_check_fixes.unwrap_or(3), 0..=20)?.into()
+            ),
+            auto_merge: Set(input.auto_merge),
             machine_id: Set(self.0.machine_id),
             name: Set(name),
             path: Set(path.clone()),
@@ -140,15 +190,30 @@ impl Engine {
         Ok(view(project))
     }
 
-    /// Deletes the project and its tasks. Its folder is not touched.
+    /// Deletes the project and its tasks. Its folder is not touched, and unmerged work stays on its branches.
     pub async fn delete_project(&self, caller: &Caller, id: Id) -> Result<()> {
         caller.require_admin()?;
         let txn = self.0.db.write().await?;
         find(&txn, caller, id).await?;
         require_idle(&txn, id).await?;
+        let theirs =
+            tasks::Entity::find().select_only().column(tasks::Column::Id).filter(tasks::Column::ProjectId.eq(id));
+        let mut released = Vec::new();
+        for workspace in crate::workspaces::on_disk()
+            .filter(workspaces::Column::TaskId.in_subquery(theirs.into_query()))
+            .all(&txn)
+            .await?
+        {
+            released.push((crate::tasks::head(&txn, workspace.task_id).await?, workspace));
+        }
         attachments::delete_with_tasks(&txn, tasks::Column::ProjectId.eq(id)).await?;
         projects::Entity::delete_by_id(id).exec(&txn).await?;
-        self.commit_by(txn, caller, "delete_project", id).await
+        self.commit_by(txn, caller, "delete_project", id).await?;
+        for (task, workspace) in released.into_iter().filter(|(_, workspace)| !workspace.worktree.0.git_dir.is_empty())
+        {
+            self.release_workspace(&task, workspace).await?;
+        }
+        Ok(())
     }
 
     pub async fn list_folders(&self, caller: &Caller, path: &str) -> Result<FolderListing> {

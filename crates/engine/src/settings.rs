@@ -54,10 +54,12 @@ impl Engine {
             idle_timeout_seconds: within("idle_timeout_seconds", settings.idle_timeout_seconds, 1..=WEEK_SECONDS)?,
             total_timeout_seconds: within("total_timeout_seconds", settings.total_timeout_seconds, 1..=WEEK_SECONDS)?,
             max_retries: within("max_retries", settings.max_retries, 0..=20)?,
+            keep_workspaces_hours: within("keep_workspaces_hours", settings.keep_workspaces_hours, 0..=365 * 24)?,
         };
         let txn = self.0.db.write().await?;
         write(&txn, LIMITS, &settings).await?;
         self.commit_by(txn, caller, "update_settings", 0).await?;
+        self.0.hub.cleanup.notify_one();
         Ok(settings)
     }
 

@@ -58,7 +58,12 @@ pub trait Request: Serialize + DeserializeOwned + Send {
 
 impl Machine {
     /// Agents inherit `env`, minus Muster's own settings.
-    pub fn new(data_dir: PathBuf, workspaces_dir: PathBuf, keeper: PathBuf, env: impl IntoIterator<Item = (String, String)>) -> Self {
+    pub fn new(
+        data_dir: PathBuf,
+        workspaces_dir: PathBuf,
+        keeper: PathBuf,
+        env: impl IntoIterator<Item = (String, String)>,
+    ) -> Self {
         Self {
             runs_dir: data_dir.join("runs"),
             private_dir: data_dir,

@@ -42,7 +42,10 @@ pub struct StartRun {
 pub enum Work {
     Agent(Box<Turn>),
     /// `trusted` is false for a command that runs code which an agent wrote: it gets no keys or tokens.
-    Shell { command: String, trusted: bool },
+    Shell {
+        command: String,
+        trusted: bool,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -152,7 +155,9 @@ impl StartRun {
             Work::Shell { command, trusted } => {
                 job.shell = Some(command);
                 job.setup.env = machine.env.clone();
-                job.setup.env.retain(|name, value| trusted || !(keeper::is_credential(name, value) || name == "SSH_AUTH_SOCK"));
+                job.setup
+                    .env
+                    .retain(|name, value| trusted || !(keeper::is_credential(name, value) || name == "SSH_AUTH_SOCK"));
             }
         }
         job.setup.cwd = cwd;

@@ -182,7 +182,11 @@ impl Backend {
         let program = program.or(Preset::of(self, None).map(|preset| preset.command))?;
         // Quoting would keep the shell from expanding it.
         let (home, program) = program.strip_prefix("~/").map_or(("", program), |rest| ("~/", rest));
-        Some(format!("cd {} && {home}{}", shlex::try_quote(folder).ok()?, shlex::try_join([program, resume, session_id]).ok()?))
+        Some(format!(
+            "cd {} && {home}{}",
+            shlex::try_quote(folder).ok()?,
+            shlex::try_join([program, resume, session_id]).ok()?
+        ))
     }
 
     /// Whether a message can join a turn in progress. Otherwise it becomes the next run.

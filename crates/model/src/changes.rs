@@ -79,14 +79,44 @@ pub struct DiffQuery {
 }
 
 const AGENT_FILES: &[&str] = &[
-    ".agents", ".claude", ".codex", ".gemini", ".kimi-code", ".mcp.json", ".opencode", "agents.md", "agents.override.md",
-    "claude.md", "claude.local.md", "gemini.md", "opencode.json", "opencode.jsonc",
+    ".agents",
+    ".claude",
+    ".codex",
+    ".gemini",
+    ".kimi-code",
+    ".mcp.json",
+    ".opencode",
+    "agents.md",
+    "agents.override.md",
+    "claude.md",
+    "claude.local.md",
+    "gemini.md",
+    "opencode.json",
+    "opencode.jsonc",
 ];
 /// What runs on a CI server, or in a person's checkout at their next git command.
 const CI_FILES: &[&str] = &[
-    ".buildkite", ".ci", ".circleci", ".drone.yml", ".forgejo", ".gitattributes", ".gitea", ".githooks", ".github",
-    ".gitlab", ".gitlab-ci.yml", ".gitmodules", ".husky", ".pre-commit-config.yaml", ".travis.yml", ".woodpecker",
-    ".woodpecker.yml", "azure-pipelines.yml", "bitbucket-pipelines.yml", "jenkinsfile", "lefthook.yml",
+    ".buildkite",
+    ".ci",
+    ".circleci",
+    ".drone.yml",
+    ".forgejo",
+    ".gitattributes",
+    ".gitea",
+    ".githooks",
+    ".github",
+    ".gitlab",
+    ".gitlab-ci.yml",
+    ".gitmodules",
+    ".husky",
+    ".pre-commit-config.yaml",
+    ".travis.yml",
+    ".woodpecker",
+    ".woodpecker.yml",
+    "azure-pipelines.yml",
+    "bitbucket-pipelines.yml",
+    "jenkinsfile",
+    "lefthook.yml",
 ];
 
 impl Flag {
@@ -107,7 +137,8 @@ impl Flag {
 
 impl DiffSize {
     pub fn of(files: &[ChangedFile]) -> Self {
-        let (added, removed) = files.iter().fold((0, 0), |(added, removed), file| (added + file.added, removed + file.removed));
+        let (added, removed) =
+            files.iter().fold((0, 0), |(added, removed), file| (added + file.added, removed + file.removed));
         Self { files: files.len() as u64, added, removed }
     }
 }

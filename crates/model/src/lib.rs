@@ -23,8 +23,8 @@ pub mod text;
 mod time;
 
 pub use {
-    access::*, agent::*, board::*, changes::*, review::*, error::*, event::*, live::*, page::*, project::*, request::*, run::*, settings::*,
-    task::*, time::*,
+    access::*, agent::*, board::*, changes::*, error::*, event::*, live::*, page::*, project::*, request::*, review::*,
+    run::*, settings::*, task::*, time::*,
 };
 
 pub type Id = i64;

@@ -36,6 +36,11 @@ pub fn line(field: &str, text: &str, max_chars: usize) -> Result<String> {
     Ok(line)
 }
 
+/// The same as `paragraphs`, with blank as absent.
+pub fn optional(field: &str, text: Option<&str>, max_bytes: usize) -> Result<Option<String>> {
+    Ok(Some(paragraphs(field, text.unwrap_or_default(), max_bytes)?).filter(|text| !text.is_empty()))
+}
+
 pub fn required(field: &str, text: String, missing: &str) -> Result<String> {
     if text.is_empty() { Err(Error::invalid(field, missing)) } else { Ok(text) }
 }

@@ -32,6 +32,13 @@ CREATE TABLE projects (
     path TEXT NOT NULL,
     max_runs BIGINT NOT NULL,
     changed_config TEXT,
+    base_branch TEXT,
+    max_worktree_runs BIGINT,
+    max_check_fixes BIGINT NOT NULL,
+    auto_merge BOOLEAN NOT NULL,
+    setup_command TEXT,
+    check_command TEXT,
+    copy_files TEXT NOT NULL,
     created_at BIGINT NOT NULL,
     allow_rules TEXT NOT NULL
 );
@@ -69,6 +76,7 @@ CREATE TABLE tasks (
     lane TEXT NOT NULL,
     position BIGINT NOT NULL,
     in_inbox BOOLEAN NOT NULL,
+    in_folder BOOLEAN NOT NULL,
     conversation_id BIGINT,
     start_at BIGINT,
     created_by BIGINT NOT NULL REFERENCES users,
@@ -77,6 +85,7 @@ CREATE TABLE tasks (
     title TEXT NOT NULL,
     tags TEXT NOT NULL,
     usage TEXT,
+    review TEXT NOT NULL,
     error TEXT,
     attachment_ids TEXT NOT NULL,
     allow_rules TEXT NOT NULL,
@@ -104,6 +113,43 @@ CREATE TABLE task_tags (
 );
 CREATE INDEX task_tags_by_task ON task_tags (task_id);
 
+CREATE TABLE workspaces (
+    task_id BIGINT PRIMARY KEY REFERENCES tasks ON DELETE CASCADE,
+    port BIGINT NOT NULL,
+    ready BOOLEAN NOT NULL,
+    removed_at BIGINT,
+    looked_at BIGINT,
+    kept_because TEXT,
+    leftovers TEXT,
+    changed_config TEXT,
+    worktree TEXT NOT NULL
+);
+CREATE INDEX workspaces_on_disk ON workspaces (task_id, port) WHERE removed_at IS NULL;
+CREATE INDEX workspaces_held ON workspaces (task_id) WHERE changed_config IS NOT NULL;
+
+-- The merge queues. A row lasts until its merge has landed or been given up.
+CREATE TABLE merges (
+    id {ID},
+    task_id BIGINT NOT NULL UNIQUE REFERENCES tasks ON DELETE CASCADE,
+    project_id BIGINT NOT NULL,
+    override_checks BOOLEAN NOT NULL,
+    step TEXT,
+    message TEXT NOT NULL
+);
+
+CREATE TABLE comments (
+    id {ID},
+    task_id BIGINT NOT NULL REFERENCES tasks ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    side TEXT NOT NULL,
+    line BIGINT NOT NULL,
+    created_by BIGINT NOT NULL REFERENCES users,
+    created_at BIGINT NOT NULL,
+    quote TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX comments_by_task ON comments (task_id);
+
 CREATE TABLE conversations (
     id {ID},
     task_id BIGINT REFERENCES tasks ON DELETE CASCADE,
@@ -121,6 +167,7 @@ CREATE TABLE runs (
     agent_id BIGINT NOT NULL REFERENCES agents,
     machine_id BIGINT REFERENCES machines,
     backend TEXT,
+    in_folder BOOLEAN NOT NULL,
     status TEXT NOT NULL,
     cause TEXT NOT NULL,
     attempt BIGINT NOT NULL,
@@ -130,13 +177,15 @@ CREATE TABLE runs (
     created_at BIGINT NOT NULL,
     started_at BIGINT,
     finished_at BIGINT,
+    commit_id TEXT,
     usage TEXT,
     failure TEXT,
+    instruction TEXT,
     plan TEXT,
     result TEXT
 );
 CREATE INDEX runs_by_task ON runs (task_id, id);
-CREATE INDEX runs_queue ON runs (status, position, id, not_before, project_id, agent_id, task_id);
+CREATE INDEX runs_queue ON runs (status, position, id, not_before, project_id, in_folder, agent_id, task_id);
 CREATE INDEX runs_due ON runs (status, not_before);
 CREATE INDEX runs_live ON runs (id) WHERE started_at IS NOT NULL AND finished_at IS NULL;
 

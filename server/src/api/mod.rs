@@ -4,6 +4,7 @@ mod agents;
 mod attachments;
 mod extract;
 mod projects;
+mod review;
 mod runs;
 mod settings;
 mod tasks;
@@ -48,6 +49,7 @@ pub fn router(base_path: &str) -> Router<Engine> {
         projects::routes(),
         agents::routes(),
         tasks::routes(),
+        review::routes(),
         runs::routes(),
         settings::routes(),
         attachments::routes(),

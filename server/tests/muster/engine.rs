@@ -34,6 +34,7 @@ impl Inside {
         let (folder, clock, database_url) = (Launch::new(None), Clock::default(), database.url().await);
         let config = Config {
             storage: Storage { data_dir: folder.root.join("data"), database_url: database_url.clone() },
+            workspaces_dir: folder.root.join("workspaces"),
             secret_key: None,
             keeper: program("muster"),
             env: Vec::new(),

@@ -20,10 +20,7 @@ pub async fn checked(
     stored: Option<&agents::Model>,
     input: &AgentInput,
 ) -> Result<agents::ActiveModel> {
-    let optional = |field, value: &Option<String>| {
-        let value = text::paragraphs(field, value.as_deref().unwrap_or_default(), limits::ROLE_BYTES)?;
-        Ok::<_, Error>(Some(value).filter(|value| !value.is_empty()))
-    };
+    let optional = |field, value: &Option<String>| text::optional(field, value.as_deref(), limits::ROLE_BYTES);
     let name = text::required("name", text::line("name", &input.name, limits::NAME_CHARS)?, "Give the agent a name.")?;
     let command = optional("command", &input.command)?;
     match &command {

@@ -41,7 +41,7 @@ pub fn compose(cause: RunCause, conversation: Conversation, earlier: &[Turn], ne
     let mut briefing = Briefing::default();
     match conversation {
         Conversation::None => briefing.quote(earlier),
-        Conversation::Resumable if cause == RunCause::FollowUp && !new.is_empty() => {}
+        Conversation::Resumable if cause != RunCause::Retry && !new.is_empty() => {}
         Conversation::Resumable => {
             briefing.notice = Some("Taking up the same conversation where it stopped.".into());
             briefing.say(

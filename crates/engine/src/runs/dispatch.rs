@@ -5,14 +5,15 @@ use std::time::Duration;
 use muster_machine::{ForgetRun, ListRuns};
 use muster_model::{Id, Result, RunStatus, TaskStatus, Timestamp};
 use sea_orm::{
-    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, Set, sea_query::Expr,
+    ColumnTrait, ConnectionTrait, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Set,
+    sea_query::Expr,
 };
 
 use super::{Load, live_runs, load::closed_projects};
 use crate::{
     Engine, settings,
     store::entities::{messages, runs},
-    tasks,
+    tasks, workspaces,
 };
 
 /// After a database error.
@@ -33,7 +34,7 @@ impl Engine {
 
     /// Returns when the next run that waits for a time is due.
     async fn dispatch_once(&self) -> Result<Option<Timestamp>> {
-        use runs::Column::{AgentId, Id as RunId, NotBefore, Position, ProjectId, Status, TaskId};
+        use runs::Column::{AgentId, Id as RunId, InFolder, NotBefore, Position, ProjectId, Status, TaskId};
 
         let txn = self.0.db.write().await?;
         let (settings, now) = (settings::current(&txn).await?, self.now());
@@ -44,7 +45,10 @@ impl Engine {
             let next = (queue.clone().columns([RunId, TaskId]).order_by_asc(Position).order_by_asc(RunId))
                 // As a sum, so that the queue is read in order from its own index.
                 .filter(Expr::col(NotBefore).add(0).lte(now))
-                .filter(ProjectId.is_not_in(load.full_projects().into_iter().chain(closed.keys().copied())))
+                .filter(ProjectId.is_not_in(closed.keys().copied()))
+                .filter(Expr::col(InFolder).not().or(ProjectId.is_not_in(load.full_projects(true))))
+                .filter(Expr::col(InFolder).or(ProjectId.is_not_in(load.full_projects(false))))
+                .filter(TaskId.not_in_subquery(workspaces::held().into_query()))
                 .filter(AgentId.is_not_in(load.full_agents()))
                 // A task's cancelled agent may not have gone yet.
                 .filter(TaskId.is_not_in(load.0.iter().filter_map(|run| run.task_id)));
@@ -67,7 +71,8 @@ impl Engine {
         Ok(due.into_tuple().one(self.0.db.read()).await?)
     }
 
-    /// Makes a queued run this machine's, with the messages that were waiting. The dispatcher then follows it.
+    /// Makes a queued run this machine's, which the dispatcher then follows. With `task_id`, it is that task's turn, and takes
+    /// the messages that were waiting.
     pub(crate) async fn claim(&self, txn: &impl ConnectionTrait, id: Id, task_id: Option<Id>) -> Result<()> {
         let claimed = runs::Entity::update_many()
             .set(runs::ActiveModel {
@@ -76,7 +81,10 @@ impl Engine {
                 started_at: Set(Some(self.now())),
                 ..Default::default()
             })
-            .col_expr(runs::Column::Backend, Expr::cust("(SELECT backend FROM agents WHERE id = runs.agent_id)"));
+            .col_expr(
+                runs::Column::Backend,
+                Expr::cust("(SELECT backend FROM agents WHERE id = runs.agent_id AND runs.cause <> 'check')"),
+            );
         claimed.filter(runs::Column::Id.eq(id)).exec(txn).await?;
         if let Some(task_id) = task_id {
             let mut running = tasks::entering(TaskStatus::Running, self.now());

@@ -37,14 +37,14 @@ impl Engine {
         use events::Column::{Activity, Cursor, LastSeq, RunId};
 
         let db = self.0.db.read();
-        let Some(run) = live_runs().filter(runs::Column::Id.eq(id)).one(db).await? else { return Ok(()) };
+        let Some(mut run) = live_runs().filter(runs::Column::Id.eq(id)).one(db).await? else { return Ok(()) };
         let last = events::Entity::find().select_only().columns([Cursor, LastSeq, Activity]).filter(RunId.eq(id));
         let (cursor, last_seq, activity) = last.order_by_desc(LastSeq).into_tuple().one(db).await?.unwrap_or_default();
         let progress = Progress { cursor: run.cursor.max(cursor), last_seq, activity };
 
         if progress.cursor == 0
             && run.status == RunStatus::Running
-            && let Err(failure) = self.launch(&run).await?
+            && let Err(failure) = self.launch(&mut run).await?
         {
             let ended = Chunk { signals: vec![Signal::Ended(Outcome::Failed { failure })], ..Chunk::default() };
             return self.settle(&run, None, &ended).await;

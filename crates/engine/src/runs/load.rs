@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use muster_model::{Id, Result, RunCause, Settings, TaskStatus, Timestamp, WaitReason, Waiting};
+use muster_model::{Id, Result, Review, RunCause, Settings, TaskStatus, Timestamp, WaitReason, Waiting};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, FromQueryResult, QueryFilter, QuerySelect};
 
 use crate::{
@@ -16,7 +16,9 @@ pub struct LiveRow {
     pub task_id: Option<Id>,
     pub machine_id: Option<Id>,
     project_id: Option<Id>,
+    in_folder: bool,
     project_limit: Option<i64>,
+    has_agent: bool,
     agent_id: Id,
     agent_limit: Option<i64>,
     needs_person: bool,
@@ -29,7 +31,9 @@ impl Load {
     pub async fn read(db: &impl ConnectionTrait) -> Result<Self> {
         let sql = "
             SELECT r.id, r.task_id, r.machine_id, r.project_id, r.agent_id,
-                (SELECT max_runs FROM projects WHERE id = r.project_id) AS project_limit,
+                r.in_folder, r.backend IS NOT NULL AS has_agent,
+                (SELECT CASE WHEN r.in_folder THEN max_runs ELSE max_worktree_runs END FROM projects WHERE id = r.project_id)
+                    AS project_limit,
                 (SELECT max_runs FROM agents WHERE id = r.agent_id) AS agent_limit,
                 EXISTS (SELECT 1 FROM requests WHERE run_id = r.id AND closed_at IS NULL AND answer IS NULL) AS needs_person
             FROM runs r WHERE started_at IS NOT NULL AND finished_at IS NULL";
@@ -44,16 +48,18 @@ impl Load {
         self.working().count() < settings.max_runs as usize && self.0.len() < settings.max_processes as usize
     }
 
-    pub fn full_projects(&self) -> HashSet<Id> {
-        full(self.0.iter().filter_map(|run| run.project_id.zip(run.project_limit)))
+    /// Those with no room in their own folder, or with none for worktrees.
+    pub fn full_projects(&self, in_folder: bool) -> HashSet<Id> {
+        let counted = |run: &&LiveRow| run.in_folder == in_folder && (in_folder || !run.needs_person);
+        full(self.0.iter().filter(counted).filter_map(|run| run.project_id.zip(run.project_limit)))
     }
 
     pub fn full_agents(&self) -> HashSet<Id> {
-        full(self.working().filter_map(|run| Some((run.agent_id, run.agent_limit?))))
+        full(self.working().filter(|run| run.has_agent).filter_map(|run| Some((run.agent_id, run.agent_limit?))))
     }
 
     pub fn running_on(&self, agent_id: Id) -> u32 {
-        self.0.iter().filter(|run| run.agent_id == agent_id).count() as u32
+        self.0.iter().filter(|run| run.has_agent && run.agent_id == agent_id).count() as u32
     }
 }
 
@@ -91,7 +97,7 @@ impl Waits {
         db: &impl ConnectionTrait,
         tasks: impl Iterator<Item = (Id, TaskStatus)>,
     ) -> Result<Self> {
-        use runs::Column::{AgentId, Attempt, Cause, FinishedAt, NotBefore, ProjectId, StartedAt, TaskId};
+        use runs::Column::{AgentId, Attempt, Cause, FinishedAt, InFolder, NotBefore, ProjectId, StartedAt, TaskId};
 
         let active: Vec<_> =
             tasks.filter(|(_, status)| matches!(status, TaskStatus::Queued | TaskStatus::Running)).collect();
@@ -108,12 +114,16 @@ impl Waits {
         if queued.is_empty() {
             return Ok(Self(waits));
         }
+        let held: Vec<Id> = crate::workspaces::held().into_tuple().all(db).await?;
         let closed = closed_projects(db, engine.0.machine_id).await?;
-        let (full_projects, full_agents, now) = (load.full_projects(), load.full_agents(), engine.now());
-        let runs = runs::Entity::find().select_only().columns([TaskId, ProjectId, AgentId, NotBefore, Cause, Attempt]);
+        let (full_projects, full_agents, now) =
+            ([false, true].map(|in_folder| load.full_projects(in_folder)), load.full_agents(), engine.now());
+        let runs = runs::Entity::find()
+            .select_only()
+            .columns([TaskId, ProjectId, AgentId, NotBefore, Cause, Attempt, InFolder]);
         let runs = runs.filter(TaskId.is_in(queued)).filter(StartedAt.is_null()).filter(FinishedAt.is_null());
-        for (task_id, project_id, agent_id, not_before, cause, attempt) in
-            runs.into_tuple::<(Id, Id, Id, Timestamp, RunCause, i64)>().all(db).await?
+        for (task_id, project_id, agent_id, not_before, cause, attempt, in_folder) in
+            runs.into_tuple::<(Id, Id, Id, Timestamp, RunCause, i64, bool)>().all(db).await?
         {
             let waiting = if not_before > now {
                 let reason =
@@ -121,7 +131,9 @@ impl Waits {
                 Waiting { reason, until: Some(not_before) }
             } else if let Some(reason) = closed.get(&project_id) {
                 because(*reason)
-            } else if full_projects.contains(&project_id) {
+            } else if held.contains(&task_id) {
+                because(WaitReason::Configuration)
+            } else if full_projects[usize::from(in_folder)].contains(&project_id) {
                 because(WaitReason::Folder)
             } else if full_agents.contains(&agent_id) {
                 because(WaitReason::Agent)
@@ -133,7 +145,12 @@ impl Waits {
         Ok(Self(waits))
     }
 
-    pub fn of(&self, task_id: Id) -> Option<Waiting> {
-        self.0.get(&task_id).copied()
+    pub fn of(&self, task_id: Id, status: TaskStatus, review: &Review) -> Option<Waiting> {
+        let reason = if review.merging { WaitReason::Merge } else { WaitReason::Person };
+        if status == TaskStatus::Review { Some(Waiting { reason, until: None }) } else { self.0.get(&task_id).copied() }
+    }
+
+    pub fn has_requests(&self) -> bool {
+        self.0.values().any(|waiting| waiting.reason == WaitReason::Person)
     }
 }

@@ -2,6 +2,7 @@
 
 mod briefing;
 mod dispatch;
+mod finish;
 mod follow;
 mod launch;
 mod load;
@@ -10,6 +11,7 @@ mod settle;
 
 use std::collections::HashMap;
 
+pub use dispatch::RETRY_PAUSE;
 pub use load::{Load, Waits};
 use muster_model::{Error, Failure, Id, Result, Run, RunCause, RunStatus, Timestamp, Usage};
 pub use queue::*;
@@ -30,6 +32,8 @@ struct Row {
     status: RunStatus,
     cause: RunCause,
     attempt: i64,
+    instruction: Option<String>,
+    commit_id: Option<String>,
     failure: Option<Stored<Failure>>,
     usage: Option<Stored<Usage>>,
     #[sea_orm(from_expr = r#"Expr::cust("(SELECT MAX(last_seq) FROM events WHERE run_id = runs.id)")"#)]
@@ -46,6 +50,8 @@ fn view(run: Row) -> Run {
         status: run.status,
         cause: run.cause,
         attempt: run.attempt as u32,
+        instruction: run.instruction,
+        commit: run.commit_id,
         failure: run.failure.map(|failure| failure.0),
         usage: run.usage.map(|usage| usage.0),
         last_seq: run.last_seq.unwrap_or(0),

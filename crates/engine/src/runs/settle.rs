@@ -1,22 +1,28 @@
-//! What a run's notable events and its end do to the run and its task.
+//! What a run's notable events do to the run and its task.
 
 use muster_machine::{Chunk, Signal};
-use muster_model::{Error, EventBody, FailureKind, Id, Outcome, Result, RunCause, RunStatus, TaskStatus, Usage};
+use muster_model::{Error, EventBody, Result, RunStatus, Usage};
 use sea_orm::{ColumnTrait, DatabaseTransaction, EntityTrait, IntoActiveModel, QueryFilter, QuerySelect, Set};
 
-use super::{Place, enqueue, live_runs, queue::change_run};
+use super::{finish::Ending, live_runs, queue::change_run};
 use crate::{
-    Engine, projects, requests, search, settings,
+    Engine, requests,
     store::{
         Stored,
         entities::{conversations, events, messages, runs, tasks},
     },
-    tasks::{Head, change, entering, failing, head, undelivered},
+    tasks::change,
 };
 
 impl Engine {
     /// Stores a chunk's events, their effects and the cursor in one transaction.
     pub(super) async fn settle(&self, run: &runs::Model, row: Option<events::Model>, chunk: &Chunk) -> Result<()> {
+        let ending = match chunk.signals.last() {
+            Some(Signal::Ended(outcome)) => {
+                Some(self.secure_work(run, Ending::new(outcome.clone(), chunk.changed_config.clone())).await?)
+            }
+            _ => None,
+        };
         let txn = self.0.db.write().await?;
         let Some(run) = live_runs().filter(runs::Column::Id.eq(run.id)).one(&txn).await? else { return Ok(()) };
         if let Some(row) = row {
@@ -55,85 +61,18 @@ impl Engine {
         }
         change_run(&txn, run.id, changes).await?;
         for signal in &chunk.signals {
-            match signal {
-                Signal::Session(session_id) => remember_conversation(&txn, &run, session_id).await?,
-                Signal::Ended(outcome) => self.finish(&txn, &run, outcome).await?,
-                Signal::Started { .. } | Signal::Activity(_) => {}
+            if let Signal::Session(session_id) = signal {
+                remember_conversation(&txn, &run, session_id).await?;
             }
         }
-        if let Some(project_id) = run.project_id.filter(|_| !chunk.changed_config.is_empty()) {
-            projects::hold(&txn, project_id, &chunk.changed_config).await?;
+        if let Some(ending) = ending {
+            self.finish(&txn, &run, ending).await?;
         }
         self.commit(txn).await?;
         if answered {
             self.0.hub.post_mail(run.id);
         }
         Ok(())
-    }
-
-    async fn finish(&self, txn: &DatabaseTransaction, run: &runs::Model, outcome: &Outcome) -> Result<()> {
-        let mut ended = runs::ActiveModel { finished_at: Set(Some(self.now())), ..Default::default() };
-        requests::close(txn, run.id, None, self.now()).await?;
-        if run.status == RunStatus::Cancelled {
-            return change_run(txn, run.id, ended).await;
-        }
-        match outcome {
-            Outcome::Succeeded { result } => {
-                (ended.status, ended.result) = (Set(RunStatus::Succeeded), Set(Some(result.clone())))
-            }
-            Outcome::Stopped => ended.status = Set(RunStatus::Cancelled),
-            Outcome::Failed { failure } => {
-                ended.status = Set(if failure.kind == FailureKind::Interrupted {
-                    RunStatus::Interrupted
-                } else {
-                    RunStatus::Failed
-                });
-                ended.failure = Set(Some(Stored(failure.clone())));
-                if matches!(failure.kind, FailureKind::SignedOut | FailureKind::CliMissing) {
-                    self.0.statuses.forget(run.agent_id);
-                }
-            }
-        }
-        change_run(txn, run.id, ended).await?;
-        match run.task_id {
-            Some(task_id) => self.move_task_on(txn, run, task_id, outcome).await,
-            None => Ok(()),
-        }
-    }
-
-    async fn move_task_on(
-        &self,
-        txn: &DatabaseTransaction,
-        run: &runs::Model,
-        task_id: Id,
-        outcome: &Outcome,
-    ) -> Result<()> {
-        let now = self.now();
-        match outcome {
-            Outcome::Succeeded { result } => {
-                change(
-                    txn,
-                    task_id,
-                    tasks::ActiveModel { result: Set(Some(result.clone())), ..entering(TaskStatus::Done, now) },
-                )
-                .await?;
-                search::refresh(txn, task_id).await?;
-                if undelivered(task_id).one(txn).await?.is_some() {
-                    let task = Head { start_at: None, ..head(txn, task_id).await? };
-                    enqueue(txn, &task, RunCause::FollowUp, 1, Place::Front, now).await?;
-                }
-                Ok(())
-            }
-            Outcome::Stopped => change(txn, task_id, entering(TaskStatus::Cancelled, now)).await,
-            Outcome::Failed { failure } => {
-                let max_retries = settings::current(txn).await?.max_retries;
-                let Some((cause, pause)) = failure.recovery(run.cause, run.attempt as u32, max_retries) else {
-                    return change(txn, task_id, failing(failure, now)).await;
-                };
-                let task = Head { start_at: Some(now.plus(pause)), ..head(txn, task_id).await? };
-                enqueue(txn, &task, cause, run.attempt + 1, Place::Front, now).await
-            }
-        }
     }
 }
 

@@ -1,14 +1,24 @@
 //! One SeaORM entity for each table. They never leave this crate.
 
+use muster_machine::git::Worktree;
 use muster_model::{
-    Answer, Ask, Backend, Failure, Id, Lane, Permissions, PlanStep, Role, RunCause, RunStatus, TaskStatus, Timestamp,
-    TokenKind, Usage,
+    Answer, Ask, Backend, Failure, Id, Lane, Permissions, PlanStep, Review, Role, RunCause, RunStatus, Side,
+    TaskStatus, Timestamp, TokenKind, Usage,
 };
 
 use super::Stored;
 
 /// Variable names, each with its encrypted value.
 pub type SealedEnv = std::collections::BTreeMap<String, String>;
+
+/// A move of a branch that has been decided, and may or may not have happened.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub enum MergeStep {
+    /// The task's branch goes to `commit`, which takes in `base`.
+    Update { commit: String, base: String },
+    /// The base branch goes from `base` to `squash`.
+    Land { base: String, squash: String },
+}
 
 macro_rules! entity {
     ($(#[$doc:meta])* $module:ident, $table:literal { $($fields:tt)* }) => {
@@ -92,6 +102,13 @@ entity! {
         pub path: String,
         pub max_runs: i64,
         pub changed_config: Option<Stored<Vec<String>>>,
+        pub base_branch: Option<String>,
+        pub max_worktree_runs: Option<i64>,
+        pub max_check_fixes: i64,
+        pub auto_merge: bool,
+        pub setup_command: Option<String>,
+        pub check_command: Option<String>,
+        pub copy_files: Stored<Vec<String>>,
         pub created_at: Timestamp,
         pub allow_rules: Stored<Vec<String>>,
     }
@@ -137,6 +154,8 @@ entity! {
         pub lane: Lane,
         pub position: i64,
         pub in_inbox: bool,
+        pub in_folder: bool,
+        pub review: Stored<Review>,
         pub conversation_id: Option<Id>,
         pub start_at: Option<Timestamp>,
         pub created_by: Id,
@@ -196,6 +215,9 @@ entity! {
         pub agent_id: Id,
         pub machine_id: Option<Id>,
         pub backend: Option<Backend>,
+        pub in_folder: bool,
+        pub commit_id: Option<String>,
+        pub instruction: Option<String>,
         pub status: RunStatus,
         pub cause: RunCause,
         pub attempt: i64,
@@ -286,5 +308,48 @@ entity! {
         pub attachment_id: Id,
         #[sea_orm(primary_key, auto_increment = false)]
         pub task_id: Id,
+    }
+}
+
+entity! {
+    /// `ready` once its setup command has succeeded. `leftovers` is the tree that the last command left.
+    workspaces, "workspaces" {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub task_id: Id,
+        pub port: i64,
+        pub ready: bool,
+        pub removed_at: Option<Timestamp>,
+        pub looked_at: Option<Timestamp>,
+        pub kept_because: Option<String>,
+        pub leftovers: Option<String>,
+        pub changed_config: Option<Stored<Vec<String>>>,
+        pub worktree: Stored<Worktree>,
+    }
+}
+
+entity! {
+    merges, "merges" {
+        #[sea_orm(primary_key)]
+        pub id: Id,
+        pub task_id: Id,
+        pub project_id: Id,
+        pub override_checks: bool,
+        pub step: Option<Stored<MergeStep>>,
+        pub message: String,
+    }
+}
+
+entity! {
+    comments, "comments" {
+        #[sea_orm(primary_key)]
+        pub id: Id,
+        pub task_id: Id,
+        pub path: String,
+        pub side: Side,
+        pub line: i64,
+        pub created_by: Id,
+        pub created_at: Timestamp,
+        pub quote: String,
+        pub text: String,
     }
 }

@@ -1,37 +1,26 @@
 //! Moving a task between statuses by hand.
 
-use muster_model::{Error, Id, Lane, Result, RunCause, RunStatus, Task, TaskMove, TaskStatus, Timestamp};
+use muster_model::{Error, Id, Lane, Result, RunCause, RunStatus, Task, TaskMove, TaskStatus};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, ExprTrait, QueryFilter, QueryOrder, QuerySelect,
     Set, sea_query::Expr,
 };
 
-use super::{Head, change, entering, head, writable};
+use super::{Head, change, entering, head, undelivered, writable};
 use crate::{
     Caller, Engine, agents, requests,
-    runs::{self as queue, Place},
+    runs::{self as queue, Next},
     store::entities::{runs, tasks},
 };
 
 /// The room made between two neighbours when none is left.
 const GAP: i64 = 1 << 20;
 
-pub(super) async fn require_agent(db: &impl ConnectionTrait, task: &Head) -> Result<()> {
+pub async fn require_agent(db: &impl ConnectionTrait, task: &Head) -> Result<()> {
     match agents::find_any(db, task.agent_id).await?.deleted_at {
         Some(_) => Err(Error::conflict("This task's agent was deleted. Edit the task to give it another.")),
         None => Ok(()),
     }
-}
-
-/// Queues a task that has no queued run, to begin or to take up where it left off.
-async fn queue_again(db: &impl ConnectionTrait, task: &Head, now: Timestamp) -> Result<()> {
-    require_agent(db, task).await?;
-    let cause = match queue::last_started(db, task.id).await?.map(|run| run.status) {
-        None => RunCause::Prompt,
-        Some(RunStatus::Succeeded) => RunCause::FollowUp,
-        Some(_) => RunCause::Retry,
-    };
-    queue::enqueue(db, task, cause, 1, Place::End, now).await
 }
 
 /// A position just above `below`, which is in the lane.
@@ -54,6 +43,29 @@ async fn position_above(db: &impl ConnectionTrait, lane: Lane, below: &Head, mov
 }
 
 impl Engine {
+    /// Has a task with no queued run begin, or take up where it left off.
+    async fn queue_again(&self, txn: &DatabaseTransaction, mut task: Head) -> Result<()> {
+        let cause = match queue::last_turn(txn, task.id).await?.map(|run| run.status) {
+            None => RunCause::Prompt,
+            Some(RunStatus::Succeeded) if undelivered(task.id).one(txn).await?.is_some() => RunCause::FollowUp,
+            Some(RunStatus::Succeeded) if task.review.0.discarded => {
+                return Err(Error::conflict("Its work was discarded. Fork the task, or send a follow-up."));
+            }
+            Some(RunStatus::Succeeded) if queue::live_for(task.id).one(txn).await?.is_some() => {
+                return Err(Error::conflict("Its check is still stopping. Try again in a moment."));
+            }
+            // The agent had finished, so it was the check that was cut short or failed.
+            Some(RunStatus::Succeeded) => {
+                (task.review.0.check, task.review.0.check_failures) = (None, 0);
+                return self.assess(txn, task).await;
+            }
+            Some(_) => RunCause::Retry,
+        };
+        require_agent(txn, &task).await?;
+        queue::enqueue(txn, &task, Next { not_before: task.start_at, at_front: false, ..Next::new(cause) }, self.now())
+            .await
+    }
+
     pub async fn move_task(&self, caller: &Caller, id: Id, to: TaskMove) -> Result<Task> {
         let txn = self.0.db.write().await?;
         let (task, now) = (writable(&txn, caller, id).await?, self.now());
@@ -61,7 +73,7 @@ impl Engine {
             return Err(Error::conflict(format!("The task is {}, so it cannot be moved.", task.status)));
         }
         match (task.status, to.lane) {
-            (TaskStatus::Backlog, Lane::Queued) => queue_again(&txn, &task, now).await?,
+            (TaskStatus::Backlog, Lane::Queued) => self.queue_again(&txn, task).await?,
             (TaskStatus::Queued, Lane::Backlog) => {
                 queue::unqueue(&txn, id).await?;
                 change(&txn, id, entering(TaskStatus::Backlog, now)).await?;
@@ -90,7 +102,7 @@ impl Engine {
         let txn = self.0.db.write().await?;
         let task = Head { start_at: None, ..writable(&txn, caller, id).await? };
         match task.status {
-            TaskStatus::Backlog => queue_again(&txn, &task, self.now()).await?,
+            TaskStatus::Backlog => self.queue_again(&txn, task).await?,
             TaskStatus::Queued => {
                 queue::change_queued(&txn, id, runs::ActiveModel { not_before: Set(self.now()), ..Default::default() })
                     .await?;
@@ -108,12 +120,25 @@ impl Engine {
         match writable(&txn, caller, id).await?.status {
             TaskStatus::Cancelled => txn.rollback().await?,
             status if status.can_cancel() => self.cancel(txn, caller, id).await?,
+            TaskStatus::Review => return Err(Error::conflict("The task is in review. Merge it or discard it.")),
             status => return Err(Error::conflict(format!("The task is already {status}."))),
         }
         self.task(caller, id).await
     }
 
     pub(super) async fn cancel(&self, txn: DatabaseTransaction, caller: &Caller, id: Id) -> Result<()> {
+        change(&txn, id, entering(TaskStatus::Cancelled, self.now())).await?;
+        self.stop_runs(txn, caller, "cancel_task", id).await
+    }
+
+    /// Cancels the task's queued and running runs, and commits.
+    pub(crate) async fn stop_runs(
+        &self,
+        txn: DatabaseTransaction,
+        caller: &Caller,
+        action: &str,
+        id: Id,
+    ) -> Result<()> {
         let now = self.now();
         let cancelled = runs::ActiveModel { status: Set(RunStatus::Cancelled), ..Default::default() };
         queue::change_queued(&txn, id, runs::ActiveModel { finished_at: Set(Some(now)), ..cancelled.clone() }).await?;
@@ -122,8 +147,7 @@ impl Engine {
         for run in &stopping {
             requests::close(&txn, run.id, None, now).await?;
         }
-        change(&txn, id, entering(TaskStatus::Cancelled, now)).await?;
-        self.commit_by(txn, caller, "cancel_task", id).await?;
+        self.commit_by(txn, caller, action, id).await?;
         stopping.iter().for_each(|run| self.0.hub.post_mail(run.id));
         Ok(())
     }
@@ -138,7 +162,7 @@ impl Engine {
                 task.status
             )));
         }
-        queue_again(&txn, &task, self.now()).await?;
+        self.queue_again(&txn, task).await?;
         change(&txn, id, tasks::ActiveModel { start_at: Set(None), ..Default::default() }).await?;
         self.commit_by(txn, caller, "retry_task", id).await?;
         self.task(caller, id).await

@@ -8,12 +8,13 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, Set};
 use super::{Head, change, entering, visible, writable};
 use crate::{
     Caller, Engine, agents, attachments, projects,
-    runs::{self as queue, live_runs},
+    runs::{self as queue, Next, live_for},
     search,
     store::{
         Stored,
         entities::{runs, task_tags, tasks},
     },
+    workspaces,
 };
 
 const TITLE_FROM_PROMPT_CHARS: usize = 80;
@@ -49,7 +50,8 @@ impl Engine {
 
         let txn = self.0.db.write().await?;
         let now = self.now();
-        named_by("project_id", projects::find(&txn, caller, new.project_id).await)?;
+        let project = named_by("project_id", projects::find(&txn, caller, new.project_id).await)?;
+        let (in_folder, review) = (new.in_folder || project.base_branch.is_none(), Stored::default());
         named_by("agent_id", agents::find(&txn, new.agent_id).await)?;
         let task = tasks::ActiveModel {
             project_id: Set(new.project_id),
@@ -57,7 +59,9 @@ impl Engine {
             start_at: Set(new.start_at),
             created_by: Set(caller.user_id),
             created_at: Set(now),
-            title: Set(title),
+            in_folder: Set(in_folder),
+            review: Set(Stored::default()),
+            title: Set(title.clone()),
             tags: Set(Stored(tags.clone())),
             attachment_ids: Set(Stored(new.attachment_ids.clone())),
             allow_rules: Set(Stored::default()),
@@ -67,8 +71,9 @@ impl Engine {
         let id = tasks::Entity::insert(task).exec(&txn).await?.last_insert_id;
         if !new.backlog {
             let (project_id, agent_id, start_at) = (new.project_id, new.agent_id, new.start_at);
-            let head = Head { id, project_id, agent_id, status, position: now.0, start_at };
-            queue::insert_run(&txn, &head, RunCause::Prompt, 1, now).await?;
+            let head = Head { id, project_id, agent_id, status, position: now.0, start_at, title, in_folder, review };
+            let run = queue::run_for(&head, Next { not_before: start_at, ..Next::new(RunCause::Prompt) }, now);
+            runs::Entity::insert(run).exec_without_returning(&txn).await?;
         }
         add_tags(&txn, id, &tags).await?;
         attachments::attach(&txn, caller, id, &new.attachment_ids).await?;
@@ -90,13 +95,20 @@ impl Engine {
         let own_title = if task.title == title("", &task.prompt)? { "" } else { &task.title };
         let title = title(patch.title.as_deref().unwrap_or(own_title), &prompt)?;
 
+        let project = named_by("project_id", projects::find(&txn, caller, project_id).await)?;
+        let in_folder = match patch.in_folder {
+            None if project_id == task.project_id => task.in_folder,
+            chosen => chosen.unwrap_or(false) || project.base_branch.is_none(),
+        };
+
         let fixed = [
+            ("in_folder", project_id == task.project_id && in_folder != task.in_folder),
             ("prompt", prompt != task.prompt),
             ("project_id", project_id != task.project_id),
             ("attachment_ids", attachment_ids != task.attachment_ids.0),
         ];
         if let Some((field, _)) = fixed.iter().find(|(_, changed)| *changed)
-            && queue::last_started(&txn, id).await?.is_some()
+            && queue::started(id).one(&txn).await?.is_some()
         {
             return Err(
                 Error::conflict("The task has started, so this is fixed. Send a follow-up, or fork it.").at(field)
@@ -108,13 +120,13 @@ impl Engine {
                 return Err(Error::conflict("Stop the task before giving it to another agent.").at("agent_id"));
             }
         }
-        named_by("project_id", projects::find(&txn, caller, project_id).await)?;
         attachments::attach(&txn, caller, id, &attachment_ids).await?;
         task_tags::Entity::delete_many().filter(task_tags::Column::TaskId.eq(id)).exec(&txn).await?;
         add_tags(&txn, id, &tags).await?;
         let changes = tasks::ActiveModel {
             project_id: Set(project_id),
             agent_id: Set(agent_id),
+            in_folder: Set(in_folder),
             title: Set(title),
             tags: Set(Stored(tags)),
             attachment_ids: Set(Stored(attachment_ids)),
@@ -122,23 +134,33 @@ impl Engine {
             ..Default::default()
         };
         change(&txn, id, changes).await?;
-        let place =
-            runs::ActiveModel { project_id: Set(Some(project_id)), agent_id: Set(agent_id), ..Default::default() };
+        let place = runs::ActiveModel {
+            project_id: Set(Some(project_id)),
+            agent_id: Set(agent_id),
+            in_folder: Set(in_folder),
+            ..Default::default()
+        };
         queue::change_queued(&txn, id, place).await?;
         search::refresh(&txn, id).await?;
         self.commit_by(txn, caller, "update_task", id).await?;
         self.task(caller, id).await
     }
 
-    /// Stops the agent first, and waits until it is gone.
+    /// Stops the agent first, and waits until it is gone. Unmerged work stays on the task's branch.
     pub async fn delete_task(&self, caller: &Caller, id: Id) -> Result<()> {
         let mut changes = self.announcements().changes;
         loop {
             let txn = self.0.db.write().await?;
             let task = writable(&txn, caller, id).await?;
-            if live_runs().filter(runs::Column::TaskId.eq(id)).one(&txn).await?.is_none() {
+            task.require_not_merging()?;
+            if live_for(id).one(&txn).await?.is_none() {
+                let workspace = workspaces::find(&txn, id).await?;
                 attachments::delete_with_tasks(&txn, tasks::Column::Id.eq(id)).await?;
-                return self.commit_by(txn, caller, "delete_task", id).await;
+                self.commit_by(txn, caller, "delete_task", id).await?;
+                return match workspace {
+                    Some(workspace) => self.release_workspace(&task, workspace).await,
+                    None => Ok(()),
+                };
             }
             if task.status.can_cancel() {
                 self.cancel(txn, caller, id).await?;

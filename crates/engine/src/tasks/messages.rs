@@ -2,13 +2,14 @@
 
 use muster_model::{Error, Id, Message, NewMessage, Result, RunCause, RunStatus, TaskStatus, limits, text};
 use sea_orm::{
-    ActiveModelTrait, ColumnTrait, EntityTrait, ModelTrait, PaginatorTrait, QueryFilter, QueryOrder, Select, Set,
+    ActiveModelTrait, ColumnTrait, DatabaseTransaction, EntityTrait, ModelTrait, PaginatorTrait, QueryFilter,
+    QueryOrder, Select, Set,
 };
 
 use super::{Head, actions::require_agent, change, entering, failing, writable};
 use crate::{
     Caller, Engine, attachments,
-    runs::{self as queue, Place, live_runs},
+    runs::{self as queue, Next, live_for},
     store::{
         Stored,
         entities::{messages, runs},
@@ -41,7 +42,20 @@ impl Engine {
         let text =
             text::required("text", text::paragraphs("text", &new.text, limits::PROMPT_BYTES)?, "Write a message.")?;
         let txn = self.0.db.write().await?;
-        let task = Head { start_at: None, ..writable(&txn, caller, task_id).await? };
+        let task = writable(&txn, caller, task_id).await?;
+        self.post_message(txn, caller, task, NewMessage { text, ..new }).await
+    }
+
+    /// Stores a message whose text has been checked, and commits.
+    pub(crate) async fn post_message(
+        &self,
+        txn: DatabaseTransaction,
+        caller: &Caller,
+        task: Head,
+        new: NewMessage,
+    ) -> Result<Message> {
+        let task_id = task.id;
+        task.require_not_merging()?;
         if undelivered(task_id).count(&txn).await? >= UNDELIVERED {
             return Err(Error::conflict(format!("{UNDELIVERED} messages are already waiting for the agent.")));
         }
@@ -52,15 +66,15 @@ impl Engine {
             created_by: Set(caller.user_id),
             created_at: Set(self.now()),
             attachment_ids: Set(Stored(new.attachment_ids)),
-            text: Set(text),
+            text: Set(new.text),
             ..Default::default()
         };
         let message = message.insert(&txn).await?;
         if !task.status.can_cancel() {
             require_agent(&txn, &task).await?;
-            queue::enqueue(&txn, &task, RunCause::FollowUp, 1, Place::Front, self.now()).await?;
+            queue::enqueue(&txn, &task, Next::new(RunCause::FollowUp), self.now()).await?;
         }
-        let live = live_runs().filter(runs::Column::TaskId.eq(task_id)).one(&txn).await?;
+        let live = live_for(task_id).one(&txn).await?;
         self.commit_by(txn, caller, "send_message", message.id).await?;
         live.inspect(|run| self.0.hub.post_mail(run.id));
         Ok(view(message))
@@ -72,7 +86,7 @@ impl Engine {
         let task = writable(&txn, caller, task_id).await?;
         let message = of_task(task_id).filter(messages::Column::Id.eq(id)).one(&txn).await?;
         let message = message.ok_or_else(|| Error::not_found("message"))?;
-        let live = live_runs().filter(runs::Column::TaskId.eq(task_id)).one(&txn).await?;
+        let live = live_for(task_id).one(&txn).await?;
         let steering = live
             .is_some_and(|run| run.status == RunStatus::Running && run.backend.is_some_and(|backend| backend.steers()));
         if message.run_id.is_some() || steering {
@@ -82,11 +96,13 @@ impl Engine {
 
         // A run that was queued only to deliver messages has no reason left.
         let follow_up = queue::queued(task_id).filter(runs::Column::Cause.eq(RunCause::FollowUp)).one(&txn).await?;
-        if follow_up.is_some() && undelivered(task_id).one(&txn).await?.is_none() {
+        if task.status == TaskStatus::Queued && follow_up.is_some() && undelivered(task_id).one(&txn).await?.is_none() {
             queue::unqueue(&txn, task.id).await?;
-            let last = queue::last_started(&txn, task_id).await?;
+            let last = queue::started(task_id).one(&txn).await?;
+            let finished = queue::last_turn(&txn, task_id).await?.is_some_and(|run| run.status == RunStatus::Succeeded);
             let restored = match last.map(|run| (run.status, run.failure)) {
-                Some((RunStatus::Succeeded, _)) => entering(TaskStatus::Done, self.now()),
+                _ if finished && task.review.0.has_unmerged_work() => entering(TaskStatus::Review, self.now()),
+                Some((RunStatus::Succeeded, _)) if !task.review.0.discarded => entering(TaskStatus::Done, self.now()),
                 Some((_, Some(failure))) => failing(&failure.0, self.now()),
                 _ => entering(TaskStatus::Cancelled, self.now()),
             };

@@ -5,11 +5,15 @@ mod edit;
 mod messages;
 mod read;
 
+pub use actions::require_agent;
 pub use messages::{of_task as messages_of, undelivered};
-use muster_model::{Error, Failure, Id, Result, TaskStatus, Timestamp};
+use muster_model::{Error, Failure, Id, Result, Review, TaskStatus, Timestamp};
 use sea_orm::{ColumnTrait, ConnectionTrait, DerivePartialModel, EntityTrait, QueryFilter, Set};
 
-use crate::{Caller, store::entities::tasks};
+use crate::{
+    Caller,
+    store::{Stored, entities::tasks},
+};
 
 /// A task without its long texts.
 #[derive(Clone, DerivePartialModel)]
@@ -21,16 +25,31 @@ pub struct Head {
     pub status: TaskStatus,
     pub position: i64,
     pub start_at: Option<Timestamp>,
+    pub title: String,
+    pub in_folder: bool,
+    pub review: Stored<Review>,
+}
+
+impl Head {
+    pub fn require_not_merging(&self) -> Result<()> {
+        match self.review.0.merging {
+            true => Err(Error::conflict("The task is being merged. Let that finish, or cancel the merge first.")),
+            false => Ok(()),
+        }
+    }
 }
 
 pub async fn head(db: &impl ConnectionTrait, id: Id) -> Result<Head> {
     tasks::Entity::find_by_id(id).into_partial_model().one(db).await?.ok_or_else(|| Error::not_found("task"))
 }
 
-/// A task that the caller may change.
-async fn writable(db: &impl ConnectionTrait, caller: &Caller, id: Id) -> Result<Head> {
-    caller.require_member()?;
+pub async fn readable(db: &impl ConnectionTrait, caller: &Caller, id: Id) -> Result<Head> {
     Some(head(db, id).await?).filter(|task| caller.sees(task.project_id)).ok_or_else(|| Error::not_found("task"))
+}
+
+pub async fn writable(db: &impl ConnectionTrait, caller: &Caller, id: Id) -> Result<Head> {
+    caller.require_member()?;
+    readable(db, caller, id).await
 }
 
 async fn visible(db: &impl ConnectionTrait, caller: &Caller, id: Id) -> Result<tasks::Model> {
@@ -44,7 +63,7 @@ pub fn entering(status: TaskStatus, now: Timestamp) -> tasks::ActiveModel {
         status: Set(status),
         lane: Set(status.lane()),
         position: Set(if status.can_cancel() { now.0 } else { -now.0 }),
-        in_inbox: Set(status == TaskStatus::Failed),
+        in_inbox: Set(matches!(status, TaskStatus::Failed | TaskStatus::Review)),
         error: Set(None),
         updated_at: Set(now),
         ..Default::default()

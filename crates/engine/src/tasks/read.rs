@@ -1,5 +1,7 @@
 //! Reading tasks whole.
 
+use std::collections::HashMap;
+
 use muster_model::{Id, Page, Paging, Result, Task, TaskDetail, TaskStatus};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, sea_query::Expr,
@@ -11,7 +13,7 @@ use crate::{
     runs::{self as queue, Waits},
     store::{
         Stored,
-        entities::{runs, tasks},
+        entities::{conversations, runs, tasks, workspaces},
     },
 };
 
@@ -54,21 +56,42 @@ impl Engine {
         let agent = agents::find_any(&db, task.agent_id).await?;
         let planned = runs::Entity::find().filter(runs::Column::TaskId.eq(id)).filter(runs::Column::Plan.is_not_null());
         let plan = planned.select_only().column(runs::Column::Plan).order_by_desc(runs::Column::Id);
+        let project = projects::view(projects::find(&db, caller, task.project_id).await?);
+        let conversation =
+            conversations::Entity::find().filter(conversations::Column::Id.eq(task.conversation_id)).one(&db).await?;
+        let task = self.task_views(&db, vec![task]).await?.remove(0);
+        let folder = match &task.workspace {
+            Some(workspace) => Some(&workspace.path).filter(|_| !workspace.removed),
+            None => Some(&project.path),
+        };
+        let terminal_command = conversation.zip(folder).and_then(|(conversation, folder)| {
+            let program = agent.command.as_deref().filter(|_| agent.backend == conversation.backend);
+            conversation.backend.terminal_command(program, folder, &conversation.session_id)
+        });
         Ok(TaskDetail {
-            project: projects::view(projects::find(&db, caller, task.project_id).await?),
+            project,
+            terminal_command,
+            comments: crate::review::comments_of(&db, id).await?,
             agent: agents::Refs::load(&db).await?.get(agent.id)?,
             permissions: agent.permissions,
             model: agent.model,
             messages: messages::of_task(id).all(&db).await?.into_iter().map(messages::view).collect(),
             requests: requests::open(&db, caller, runs::Column::TaskId.eq(id), Paging::MAX).await?.items,
             plan: plan.into_tuple::<(Stored<_>,)>().one(&db).await?.unwrap_or_default().0.0,
-            task: self.task_views(&db, vec![task]).await?.remove(0),
+            task,
         })
     }
 
     async fn task_views(&self, db: &impl ConnectionTrait, tasks: Vec<tasks::Model>) -> Result<Vec<Task>> {
         let mut runs = queue::of_tasks(db, tasks.iter().map(|task| task.id)).await?;
         let waits = Waits::load(self, db, tasks.iter().map(|task| (task.id, task.status))).await?;
+        let isolated: Vec<Id> = tasks.iter().filter(|task| !task.in_folder).map(|task| task.id).collect();
+        let mut workspaces = HashMap::new();
+        if !isolated.is_empty() {
+            let found = workspaces::Entity::find().filter(workspaces::Column::TaskId.is_in(isolated)).all(db).await?;
+            workspaces
+                .extend(found.into_iter().map(|workspace| (workspace.task_id, crate::workspaces::view(workspace))));
+        }
         let views = tasks.into_iter().map(|task| Task {
             id: task.id,
             project_id: task.project_id,
@@ -78,7 +101,10 @@ impl Engine {
             tags: task.tags.0,
             attachment_ids: task.attachment_ids.0,
             status: task.status,
-            waiting: waits.of(task.id),
+            waiting: waits.of(task.id, task.status, &task.review.0),
+            in_folder: task.in_folder,
+            workspace: workspaces.remove(&task.id),
+            review: task.review.0,
             result: task.result,
             error: task.error,
             usage: task.usage.map(|usage| usage.0),

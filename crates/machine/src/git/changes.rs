@@ -15,7 +15,8 @@ use super::{
 };
 use crate::{Machine, Request};
 
-const DIFF: &[&str] = &["diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
+const DIFF: &[&str] =
+    &["diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
 const SUBMODULE_MODE: &str = "160000";
 
 #[derive(Serialize, Deserialize)]
@@ -110,7 +111,10 @@ impl Request for ReadDiff {
             return Err(finished.reason());
         }
         let after = after.unwrap_or(0) as usize;
-        let parse = move || FileDiff { too_large: finished.code.is_none(), ..patch::stretch(&String::from_utf8_lossy(&finished.stdout), after) };
+        let parse = move || FileDiff {
+            too_large: finished.code.is_none(),
+            ..patch::stretch(&String::from_utf8_lossy(&finished.stdout), after)
+        };
         Ok(tokio::task::spawn_blocking(parse).await?)
     }
 }

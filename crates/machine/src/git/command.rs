@@ -12,10 +12,16 @@ use super::Worktree;
 use crate::Machine;
 
 /// Muster's own commands run nothing that an agent could have written, and leave nothing running.
-const QUIET: &[&str] =
-    &["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false", "rerere.enabled=false"];
+const QUIET: &[&str] = &[
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "rerere.enabled=false",
+];
 /// These would point git at another repository, as they do when Muster is started from a hook.
-const LOCATIONS: &[&str] = &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
+const LOCATIONS: &[&str] =
+    &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
 const OUTPUT_BYTES: usize = 256 * 1024 * 1024;
 const REASON_BYTES: usize = 4000;
 
@@ -70,7 +76,8 @@ impl<'a> Git<'a> {
 
     /// The object that each name stands for, if any, in one call.
     pub async fn resolve<const N: usize>(self, names: [&str; N]) -> io::Result<[Option<String>; N]> {
-        let found = self.call(["cat-file", "--batch-check=%(objectname)"]).input(names.join("\n") + "\n").text().await?;
+        let found =
+            self.call(["cat-file", "--batch-check=%(objectname)"]).input(names.join("\n") + "\n").text().await?;
         let mut lines = found.lines();
         Ok(names.map(|_| lines.next().filter(|line| !line.contains(' ')).map(str::to_owned)))
     }
@@ -88,7 +95,9 @@ impl<'a> Git<'a> {
     pub async fn signed(self, mut call: Call) -> io::Result<Call> {
         if self.call(["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"]).finish().await?.code != Some(0) {
             for role in ["AUTHOR", "COMMITTER"] {
-                call = call.env(&format!("GIT_{role}_NAME"), "Muster").env(&format!("GIT_{role}_EMAIL"), "muster@localhost");
+                call = call
+                    .env(&format!("GIT_{role}_NAME"), "Muster")
+                    .env(&format!("GIT_{role}_EMAIL"), "muster@localhost");
             }
         }
         Ok(call)
@@ -121,7 +130,10 @@ pub fn missing_base(branch: &str) -> io::Error {
 
 /// The fields of `-z` output.
 pub fn fields(output: &[u8]) -> impl Iterator<Item = String> {
-    output.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(|field| String::from_utf8_lossy(field).into_owned())
+    output
+        .split(|&byte| byte == 0)
+        .filter(|field| !field.is_empty())
+        .map(|field| String::from_utf8_lossy(field).into_owned())
 }
 
 impl Call {
@@ -160,14 +172,21 @@ impl Call {
 
     pub async fn finish(mut self) -> io::Result<Finished> {
         let spawned = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = spawned.map_err(|error| refusal(format!("Git did not start: {error}. Install git 2.38 or later.")))?;
-        let (Some(mut stdin), Some(out), Some(mut err)) = (child.stdin.take(), child.stdout.take(), child.stderr.take()) else {
+        let mut child =
+            spawned.map_err(|error| refusal(format!("Git did not start: {error}. Install git 2.38 or later.")))?;
+        let (Some(mut stdin), Some(out), Some(mut err)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
             unreachable!("all three streams are piped")
         };
         let (mut stdout, mut stderr, limit) = (Vec::new(), Vec::new(), self.limit);
         // A git that stops reading has failed, and says why itself. One that writes past the limit gets SIGPIPE.
         let write = async move { stdin.write_all(&self.input).await.or(Ok::<_, io::Error>(())) };
-        tokio::try_join!(write, async { out.take(limit as u64).read_to_end(&mut stdout).await }, err.read_to_end(&mut stderr))?;
+        tokio::try_join!(
+            write,
+            async { out.take(limit as u64).read_to_end(&mut stdout).await },
+            err.read_to_end(&mut stderr)
+        )?;
         Ok(Finished { code: child.wait().await?.code().filter(|_| stdout.len() < limit), stdout, stderr })
     }
 
@@ -191,7 +210,8 @@ impl Call {
 
 impl Finished {
     pub fn reason(&self) -> io::Error {
-        let said = String::from_utf8_lossy(if self.stderr.is_empty() { &self.stdout } else { &self.stderr }).replace('\0', " ");
+        let said = String::from_utf8_lossy(if self.stderr.is_empty() { &self.stdout } else { &self.stderr })
+            .replace('\0', " ");
         refusal(format!("Git says: {}", text::head(said.trim(), REASON_BYTES)))
     }
 }

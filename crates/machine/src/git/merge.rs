@@ -13,7 +13,8 @@ use super::{
 use crate::{Machine, Request};
 
 /// A person's settings must not make `git merge` do anything else.
-const MERGE: &[&str] = &["merge", "--quiet", "--no-autostash", "--no-overwrite-ignore", "--no-squash", "--no-verify-signatures"];
+const MERGE: &[&str] =
+    &["merge", "--quiet", "--no-autostash", "--no-overwrite-ignore", "--no-squash", "--no-verify-signatures"];
 /// An editor that is refreshing its view holds the index for a moment.
 const LOCKED_TRIES: u32 = 10;
 
@@ -32,9 +33,16 @@ pub enum Proposal {
     Changed,
     Conflicts(Vec<String>),
     /// The base branch already has all of it.
-    Empty { base: String },
-    Current { base: String },
-    Update { commit: String, base: String },
+    Empty {
+        base: String,
+    },
+    Current {
+        base: String,
+    },
+    Update {
+        commit: String,
+        base: String,
+    },
 }
 
 /// Fast-forwards the worktree.
@@ -74,7 +82,8 @@ impl Request for ProposeUpdate {
         let (worktree, git) = (&self.worktree, Git::at(machine, &self.worktree.repository));
         let base = git.base_commit(worktree).await?;
         let tree_of = |commit| format!("{commit}^{{tree}}");
-        let [tip, tree, base_tree] = git.resolve([&branch_ref(&worktree.branch), &tree_of(&self.commit), &tree_of(&base)]).await?;
+        let [tip, tree, base_tree] =
+            git.resolve([&branch_ref(&worktree.branch), &tree_of(&self.commit), &tree_of(&base)]).await?;
         let files = Some(snapshot(machine, worktree).await?);
         let [head] = Git::within(machine, worktree).resolve(["HEAD"]).await?;
         if tip.as_ref() != Some(&self.commit) || head != tip || (files != tree && files != self.leftovers) {
@@ -121,7 +130,9 @@ impl Request for ProposeSquash {
     type Reply = String;
 
     async fn serve(self, machine: &Machine) -> io::Result<String> {
-        Git::at(machine, &self.worktree.repository).commit(&format!("{}^{{tree}}", self.commit), &[&self.base], &self.message).await
+        Git::at(machine, &self.worktree.repository)
+            .commit(&format!("{}^{{tree}}", self.commit), &[&self.base], &self.message)
+            .await
     }
 }
 
@@ -176,7 +187,8 @@ impl Land {
 
 async fn is_rebasing(checkout: Git<'_>, branch: &str) -> io::Result<bool> {
     let git_dir = checkout.call(["rev-parse", "--absolute-git-dir"]).text().await?;
-    let names = ["rebase-merge", "rebase-apply"].map(|dir| fs::read_to_string(Path::new(&git_dir).join(dir).join("head-name")));
+    let names =
+        ["rebase-merge", "rebase-apply"].map(|dir| fs::read_to_string(Path::new(&git_dir).join(dir).join("head-name")));
     Ok(names.into_iter().flatten().any(|name| name.trim_end() == branch))
 }
 

@@ -21,9 +21,12 @@ pub fn stretch(patch: &str, after: usize) -> FileDiff {
             DiffLine { kind, old, new, text, changed: Vec::new() }
         })
         .collect();
-    let replacements = lines.chunk_by_mut(|line, next| line.kind == next.kind || (line.kind, next.kind) == (LineKind::Removed, LineKind::Added));
+    let replacements = lines.chunk_by_mut(|line, next| {
+        line.kind == next.kind || (line.kind, next.kind) == (LineKind::Removed, LineKind::Added)
+    });
     for replacement in replacements {
-        let (removed, added) = replacement.split_at_mut(replacement.partition_point(|line| line.kind == LineKind::Removed));
+        let (removed, added) =
+            replacement.split_at_mut(replacement.partition_point(|line| line.kind == LineKind::Removed));
         removed.iter_mut().zip(added).for_each(|(old, new)| mark_words(old, new));
     }
     FileDiff { lines, next: all.next().map(|_| (after + STRETCH_LINES) as u64), too_large: false }
@@ -41,7 +44,9 @@ fn lines(patch: &str) -> impl Iterator<Item = (LineKind, Option<u32>, Option<u32
         (Some(b'-'), true) => Some((LineKind::Removed, count(&mut old), None, &line[1..])),
         (Some(b'+'), true) => Some((LineKind::Added, None, count(&mut new), &line[1..])),
         // Git can be set to print a blank line of context without its space.
-        (Some(b' ') | None, true) => Some((LineKind::Context, count(&mut old), count(&mut new), line.get(1..).unwrap_or_default())),
+        (Some(b' ') | None, true) => {
+            Some((LineKind::Context, count(&mut old), count(&mut new), line.get(1..).unwrap_or_default()))
+        }
         (Some(b'\\'), true) => Some((LineKind::Note, None, None, line[1..].trim())),
         _ => {
             in_hunk = false;
@@ -71,7 +76,8 @@ fn mark_words(old: &mut DiffLine, new: &mut DiffLine) {
         return;
     }
     let span = |words: &[&str], range: std::ops::Range<usize>| {
-        (!range.is_empty()).then(|| [range.start, range.end].map(|end| words[..end].iter().map(|word| word.len() as u32).sum()))
+        (!range.is_empty())
+            .then(|| [range.start, range.end].map(|end| words[..end].iter().map(|word| word.len() as u32).sum()))
     };
     let edits = diff.ops().iter().filter(|op| !matches!(op, DiffOp::Equal { .. }));
     old.changed = edits.clone().filter_map(|op| span(&old_words, op.old_range())).collect();
@@ -88,7 +94,9 @@ mod tests {
     fn only_the_words_that_differ_are_marked() {
         let diff = stretch("--- a/x\n+++ b/x\n@@ -7 +9 @@ fn f\n-let größe = old(1);\n+let größe = new(1);\n", 0);
         let marked: Vec<_> = (diff.lines.iter())
-            .flat_map(|line| line.changed.iter().map(|[start, end]| (line.old, line.new, &line.text[*start as usize..*end as usize])))
+            .flat_map(|line| {
+                line.changed.iter().map(|[start, end]| (line.old, line.new, &line.text[*start as usize..*end as usize]))
+            })
             .collect();
         assert_eq!(marked, [(Some(7), None, "old"), (None, Some(9), "new")]);
     }

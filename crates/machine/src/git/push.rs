@@ -28,25 +28,40 @@ impl Request for Push {
         let configured = git.call(["config", "--get", &format!("branch.{}.remote", worktree.base_branch)]).text().await;
         let remote = configured.ok().filter(|remote| remote != ".").unwrap_or_else(|| "origin".into());
         let url = git.call(["config", "--get", &format!("remote.{remote}.url")]).text().await;
-        let url = url.map_err(|_| refusal(format!("The repository has no remote named {remote}. Add one with `git remote add`.")))?;
+        let url = url.map_err(|_| {
+            refusal(format!("The repository has no remote named {remote}. Add one with `git remote add`."))
+        })?;
 
         // A merge squashes such a commit away, but a push would publish it.
         let range = format!("{}..{branch}", branch_ref(&worktree.base_branch));
-        let touched = git.call(["log", "--format=", "--name-only", "--no-relative", "--no-renames", "-z", &range]).bytes().await?;
+        let touched = git
+            .call(["log", "--format=", "--name-only", "--no-relative", "--no-renames", "-z", &range])
+            .bytes()
+            .await?;
         let copied: std::collections::HashSet<String> = fields(&copied(worktree)).collect();
         if let Some(file) = fields(&touched).find(|file| copied.contains(file)) {
-            return Err(refusal(format!("The agent committed {file}, which is on the copy list, so the branch was not pushed.")));
+            return Err(refusal(format!(
+                "The agent committed {file}, which is on the copy list, so the branch was not pushed."
+            )));
         }
 
         // From the person's own checkout and with its hooks, which Git LFS needs.
-        let push = git.call_with_hooks(["push", "--quiet", "--", &remote, &format!("{branch}:{branch}")]).abortable().bytes();
-        let pushed = tokio::time::timeout(PATIENCE, push).await.map_err(|_| refusal("The push took over five minutes and was stopped."))?;
+        let push =
+            git.call_with_hooks(["push", "--quiet", "--", &remote, &format!("{branch}:{branch}")]).abortable().bytes();
+        let pushed = tokio::time::timeout(PATIENCE, push)
+            .await
+            .map_err(|_| refusal("The push took over five minutes and was stopped."))?;
         if let Err(reason) = pushed {
             let mut reason = reason.to_string();
-            Secrets::in_env(&[("URL".to_owned(), url)].into_iter().chain(machine.env.clone()).collect()).clean(&mut reason);
+            Secrets::in_env(&[("URL".to_owned(), url)].into_iter().chain(machine.env.clone()).collect())
+                .clean(&mut reason);
             return Err(refusal(reason));
         }
-        Ok(Pushed { compare_url: compare_url(&url, &worktree.base_branch, &worktree.branch), remote, branch: worktree.branch.clone() })
+        Ok(Pushed {
+            compare_url: compare_url(&url, &worktree.base_branch, &worktree.branch),
+            remote,
+            branch: worktree.branch.clone(),
+        })
     }
 }
 
@@ -55,11 +70,17 @@ fn compare_url(remote: &str, base: &str, branch: &str) -> Option<String> {
     let scp = remote.split_once(':').filter(|(host, path)| !host.contains('/') && !path.starts_with("//"));
     let remote = Url::parse(&scp.map_or(remote.to_owned(), |(host, path)| format!("ssh://{host}/{path}"))).ok()?;
     let (host, project) = (remote.host_str()?, remote.path().trim_matches('/').trim_end_matches(".git"));
-    let origin = if remote.scheme().starts_with("http") { remote.origin().ascii_serialization() } else { format!("https://{host}") };
+    let origin = if remote.scheme().starts_with("http") {
+        remote.origin().ascii_serialization()
+    } else {
+        format!("https://{host}")
+    };
     let mut page = Url::parse(&origin).ok()?;
     if host.contains("gitlab") {
         page.set_path(&format!("{project}/-/merge_requests/new"));
-        page.query_pairs_mut().append_pair("merge_request[source_branch]", branch).append_pair("merge_request[target_branch]", base);
+        page.query_pairs_mut()
+            .append_pair("merge_request[source_branch]", branch)
+            .append_pair("merge_request[target_branch]", base);
     } else if host == "bitbucket.org" {
         page.set_path(&format!("{project}/pull-requests/new"));
         page.query_pairs_mut().append_pair("source", branch).append_pair("dest", base);
@@ -84,7 +105,10 @@ mod tests {
             ("https://user:secret@github.com/o/r.git/", github),
             ("http://forge.lan:3000/o/r", Some("http://forge.lan:3000/o/r/compare/main...muster/1-a")),
             ("git@gitlab.example:g/s/r.git", Some(gitlab)),
-            ("git@bitbucket.org:o/r.git", Some("https://bitbucket.org/o/r/pull-requests/new?source=muster%2F1-a&dest=main")),
+            (
+                "git@bitbucket.org:o/r.git",
+                Some("https://bitbucket.org/o/r/pull-requests/new?source=muster%2F1-a&dest=main"),
+            ),
             ("/srv/git/r.git", None),
             ("file:///srv/git/r.git", None),
         ];

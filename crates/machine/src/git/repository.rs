@@ -37,9 +37,15 @@ impl Request for FindBaseBranch {
         let branches = git.call(["for-each-ref", "--format=%(refname)", "refs/heads"]).text().await?;
         let current = target("HEAD", "refs/heads/").await;
         // In a repository with no commits, the current branch is the one to come.
-        let exists = |branch: &String| branches.lines().any(|name| name == branch_ref(branch)) || Some(branch) == current.as_ref();
+        let exists = |branch: &String| {
+            branches.lines().any(|name| name == branch_ref(branch)) || Some(branch) == current.as_ref()
+        };
         if let Some(wanted) = self.wanted {
-            return if exists(&wanted) { Ok(Some(wanted)) } else { Err(refusal(format!("There is no local branch {wanted}."))) };
+            return if exists(&wanted) {
+                Ok(Some(wanted))
+            } else {
+                Err(refusal(format!("There is no local branch {wanted}.")))
+            };
         }
         let remotes = target("refs/remotes/origin/HEAD", "refs/remotes/origin/").await;
         let usual = ["main", "master"].map(String::from);

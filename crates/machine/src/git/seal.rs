@@ -23,9 +23,11 @@ pub struct Seal {
     pub message: String,
     /// The files that were in conflict, in case the agent staged them with their markers.
     pub conflicts: Vec<String>,
+    /// If the files are just this tree, the agent changed nothing.
+    pub ignorable: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Sealed {
     pub commit: String,
     pub fork: String,
@@ -77,6 +79,7 @@ impl Request for Seal {
         let tree = snapshot(machine, worktree).await?;
         let names = [&branch, "HEAD", "MERGE_HEAD", "HEAD^{tree}", &branch_ref(&worktree.base_branch)];
         let [tip, head, merging, head_tree, base] = git.resolve(names).await?;
+        let tree = head_tree.clone().filter(|_| self.ignorable.as_ref() == Some(&tree)).unwrap_or(tree);
         let base = base.ok_or_else(|| missing_base(&worktree.base_branch))?;
         let conflicts = if merging.is_some() { self.still_marked(git, &tree).await? } else { Vec::new() };
 
@@ -89,7 +92,9 @@ impl Request for Seal {
             if parents.len() != 1 || head_tree.as_ref() != Some(&tree) {
                 commit = git.commit(&tree, &parents, &self.message).await?;
             }
-            git.call(["update-ref", "-m", "muster", &branch, &commit, tip.as_deref().unwrap_or_default()]).bytes().await?;
+            git.call(["update-ref", "-m", "muster", &branch, &commit, tip.as_deref().unwrap_or_default()])
+                .bytes()
+                .await?;
             if strayed {
                 git.call(["symbolic-ref", "HEAD", &branch]).bytes().await?;
             }
@@ -102,7 +107,8 @@ impl Request for Seal {
             sealed.fork = git.call(["merge-base", &sealed.fork, &sealed.commit]).text().await?;
             let files = changed_files(Git::at(machine, &worktree.repository), &sealed.fork, &sealed.commit).await?;
             sealed.size = DiffSize::of(&files);
-            sealed.flagged = files.into_iter().filter(|file| file.flag.is_some()).map(|file| file.path).take(NAMED_FILES).collect();
+            sealed.flagged =
+                files.into_iter().filter(|file| file.flag.is_some()).map(|file| file.path).take(NAMED_FILES).collect();
         }
         Ok(sealed)
     }
@@ -115,7 +121,8 @@ impl Seal {
         if suspects.is_empty() {
             return Ok(suspects);
         }
-        let grep = git.call(["grep", "--no-color", "--files-with-matches", "-z", "-E", "^(<{7}|>{7}) ", tree]).paths(suspects);
+        let grep =
+            git.call(["grep", "--no-color", "--files-with-matches", "-z", "-E", "^(<{7}|>{7}) ", tree]).paths(suspects);
         let marked = grep.answer().await?.1;
         Ok(fields(&marked).filter_map(|found| Some(found.split_once(':')?.1.to_owned())).take(NAMED_FILES).collect())
     }
@@ -123,7 +130,8 @@ impl Seal {
 
 pub async fn unmerged(git: Git<'_>) -> io::Result<Vec<String>> {
     let stages = git.call(["ls-files", "--unmerged", "-z"]).bytes().await?;
-    let mut paths: Vec<String> = fields(&stages).filter_map(|entry| Some(entry.split_once('\t')?.1.to_owned())).collect();
+    let mut paths: Vec<String> =
+        fields(&stages).filter_map(|entry| Some(entry.split_once('\t')?.1.to_owned())).collect();
     paths.dedup();
     Ok(paths)
 }

@@ -30,7 +30,7 @@ pub struct PlanWorktree {
     pub taken: Vec<u16>,
 }
 
-/// Makes the worktree, unless it is there. With no `git_dir` it is new, and starts from the base branch.
+/// Makes the worktree, or replies with `None` if it is there. With no `git_dir` it is new, and starts from the base branch.
 #[derive(Serialize, Deserialize)]
 pub struct AddWorktree {
     pub worktree: Worktree,
@@ -46,8 +46,8 @@ pub struct RemoveWorktree {
 
 #[derive(Serialize, Deserialize)]
 pub enum Removal {
-    /// Only if nothing would be lost. `leftovers` is the tree that the check command left.
-    IfClean { leftovers: Option<String>, spare_ignored: bool },
+    /// Only if nothing would be lost.
+    IfClean { spare_ignored: bool },
     /// The folder goes. The branch stays if it has work that the base branch lacks.
     KeepWork,
     /// The branch goes too.
@@ -65,7 +65,10 @@ impl Request for PlanWorktree {
         let dir = &machine.workspaces_dir;
         let made = std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700).create(dir);
         let dir = made.and_then(|()| dir.canonicalize()).map_err(|error| {
-            refusal(format!("Worktrees cannot be made in {}: {error}. Choose a place with --workspaces-dir.", dir.display()))
+            refusal(format!(
+                "Worktrees cannot be made in {}: {error}. Choose a place with --workspaces-dir.",
+                dir.display()
+            ))
         })?;
         // At random, so that two Musters on one machine seldom choose alike.
         let random = uuid::Uuid::new_v4();
@@ -78,14 +81,14 @@ impl Request for PlanWorktree {
 }
 
 impl Request for AddWorktree {
-    type Reply = Worktree;
+    type Reply = Option<Worktree>;
 
-    async fn serve(self, machine: &Machine) -> io::Result<Worktree> {
+    async fn serve(self, machine: &Machine) -> io::Result<Option<Worktree>> {
         let mut worktree = self.worktree.clone();
         let (git, path) = (Git::at(machine, &self.worktree.repository), Path::new(&self.worktree.path));
         let is_new = worktree.git_dir.is_empty();
         if !is_new && path.is_dir() {
-            return Ok(worktree);
+            return Ok(None);
         }
         let turn = machine.repositories.lock(worktree.repository.clone()).await;
         if is_new {
@@ -107,11 +110,12 @@ impl Request for AddWorktree {
         let folder: PathBuf = path.join(repository.strip_prefix(top).unwrap_or(Path::new(""))).components().collect();
         fs::create_dir_all(&folder)?;
         if !self.copy.is_empty() {
-            let untracked = git.call(["ls-files", "--others", "--full-name", "-z", "--"]).args(&self.copy).bytes().await?;
+            let untracked =
+                git.call(["ls-files", "--others", "--full-name", "-z", "--"]).args(&self.copy).bytes().await?;
             let (top, path, list) = (top.to_owned(), path.to_owned(), git_dir.join(COPIED));
             tokio::task::spawn_blocking(move || fs::write(list, copy(&untracked, &top, &path)?)).await??;
         }
-        Ok(Worktree { git_dir: git_dir.display().to_string(), folder: folder.display().to_string(), ..worktree })
+        Ok(Some(Worktree { git_dir: git_dir.display().to_string(), folder: folder.display().to_string(), ..worktree }))
     }
 }
 
@@ -168,14 +172,19 @@ impl Request for RemoveWorktree {
         let unmerged = match (&head, base) {
             (None, _) => false,
             (Some(head), Some(base)) if *head == base => false,
-            (Some(head), Some(base)) => !git.call(["diff", "--quiet", "--no-ext-diff", "--no-relative", &format!("{base}...{head}")]).answer().await?.0,
+            (Some(head), Some(base)) => {
+                !git.call(["diff", "--quiet", "--no-ext-diff", "--no-relative", &format!("{base}...{head}")])
+                    .answer()
+                    .await?
+                    .0
+            }
             (Some(_), None) => true,
         };
         let exists = Path::new(&worktree.path).is_dir();
-        if let Removal::IfClean { leftovers, spare_ignored } = &self.removal {
+        if let Removal::IfClean { spare_ignored } = &self.removal {
             if unmerged {
                 return Ok(Some("It has work that is not merged.".into()));
-            } else if exists && let Some(reason) = would_lose(machine, worktree, leftovers.as_deref(), *spare_ignored).await? {
+            } else if exists && let Some(reason) = would_lose(machine, worktree, *spare_ignored).await? {
                 return Ok(Some(reason.into()));
             }
         }
@@ -200,16 +209,17 @@ impl Request for RemoveWorktree {
 }
 
 /// What is in the folder and nowhere else.
-async fn would_lose(machine: &Machine, worktree: &Worktree, leftovers: Option<&str>, spare_ignored: bool) -> io::Result<Option<&'static str>> {
+async fn would_lose(machine: &Machine, worktree: &Worktree, spare_ignored: bool) -> io::Result<Option<&'static str>> {
     let git = Git::within(machine, worktree);
     let branch = branch_ref(&worktree.branch);
     let [head, tip, tree] = git.resolve(["HEAD", &branch, &format!("{branch}^{{tree}}")]).await?;
     let now = Some(snapshot(machine, worktree).await?);
-    if head != tip || (now != tree && now.as_deref() != leftovers) {
-        return Ok(Some("It has changes that are not committed to its branch."));
+    if head != tip || now != tree {
+        return Ok(Some("It has files that are neither committed nor ignored."));
     }
     let staged = git.call(["ls-files", "--stage", "-z"]).bytes().await?;
-    let mut submodules = fields(&staged).filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1.to_owned()));
+    let mut submodules =
+        fields(&staged).filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1.to_owned()));
     if submodules.any(|path| Path::new(&worktree.path).join(path).join(".git").exists()) {
         return Ok(Some("It has a submodule checked out, which may hold work of its own."));
     }
@@ -228,6 +238,9 @@ impl Request for MeasureFolder {
 
     async fn serve(self, _: &Machine) -> io::Result<u64> {
         let entries = walkdir::WalkDir::new(self.0).into_iter().flatten();
-        Ok(tokio::task::spawn_blocking(|| entries.flat_map(|entry| entry.metadata()).map(|file| file.blocks() * 512).sum()).await?)
+        Ok(tokio::task::spawn_blocking(|| {
+            entries.flat_map(|entry| entry.metadata()).map(|file| file.blocks() * 512).sum()
+        })
+        .await?)
     }
 }
