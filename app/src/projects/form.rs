@@ -39,6 +39,7 @@ fn form(project: Option<Project>) -> AnyView {
             path: path.get(),
             allow_rules: rules.read().lines().filter(|rule| !rule.trim().is_empty()).map(str::to_owned).collect(),
             max_runs: optional_number("max_runs", &max_runs.read())?,
+            ..ProjectInput::default()
         })
     };
     // Until there is a task, the board's guide has the next step.

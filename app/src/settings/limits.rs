@@ -22,6 +22,7 @@ pub fn form(settings: Settings) -> AnyView {
             idle_timeout_seconds: seconds("idle_timeout_seconds", &idle.read())?,
             total_timeout_seconds: seconds("total_timeout_seconds", &total.read())?,
             max_retries: number("max_retries", &retries.read())?,
+            ..settings
         })
     };
     let submit = move || match untrack(read) {

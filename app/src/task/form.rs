@@ -256,6 +256,7 @@ fn new_task(draft: Draft, backlog: bool) -> Result<NewTask, Error> {
     let start = Some(draft.start).filter(|start| !start.is_empty());
     let start_at = start.map(|start| local_time(&start).ok_or(Error::invalid("start_at", "Enter a date and a time.")));
     Ok(NewTask {
+        in_folder: false,
         project_id: draft.project.unwrap_or_default(),
         agent_id: draft.agent.unwrap_or_default(),
         prompt: draft.prompt,
@@ -275,6 +276,7 @@ fn save(shell: Shell, submission: Submission, purpose: Purpose, task: NewTask, s
     if let Purpose::Edit(id) = purpose {
         let open = !started;
         let patch = TaskPatch {
+            in_folder: None,
             title: task.title,
             tags: Some(task.tags),
             prompt: open.then_some(task.prompt),

@@ -18,6 +18,10 @@ pub fn history(runs: Memo<Vec<Run>>) -> AnyView {
             RunCause::Retry => "Retry",
             RunCause::Recap => "New conversation from a recap",
             RunCause::Test => "Test",
+            RunCause::Fix => "Fix for a failed check",
+            RunCause::Resolve => "Conflict resolution",
+            RunCause::Setup => "Setup",
+            RunCause::Check => "Check",
         };
         let took =
             run.started_at.zip(run.finished_at).map(|(start, end)| format!("took {}", format::rough(end.since(start))));

@@ -119,7 +119,9 @@ fn opening(around: Surroundings, run_id: Id) -> Option<AnyView> {
     let label = match around.runs.read_untracked().iter().find(|run| run.id == run_id)?.cause {
         RunCause::Retry => "Another try",
         RunCause::Recap => "A new conversation starts from a recap",
-        RunCause::Prompt | RunCause::FollowUp | RunCause::Test => return None,
+        RunCause::Fix => "The failed check goes back to the agent",
+        RunCause::Resolve => "The agent is asked to resolve the conflict",
+        RunCause::Prompt | RunCause::FollowUp | RunCause::Test | RunCause::Setup | RunCause::Check => return None,
     };
     let rule = || view! { <span class="flex-1 border-t border-line"></span> };
     Some(view! { <p class="my-2 flex items-center gap-3 text-xs text-muted">{rule()} {label} {rule()}</p> }.into_any())

@@ -151,7 +151,9 @@ impl<'a> Folder<'a> {
             EventBody::Steered { message_id } => self.push(own, Body::Steered(*message_id)),
             EventBody::Notice { text } => self.push(own, Body::Notice(text.clone())),
             EventBody::Error { text } => self.push(own, Body::Error(text.clone())),
-            EventBody::Unknown { line } => self.push(own, Body::Unknown(line.clone())),
+            EventBody::Unknown { line } | EventBody::Output { text: line } => {
+                self.push(own, Body::Unknown(line.clone()))
+            }
             // The side panel shows these.
             EventBody::Plan { .. } | EventBody::Usage { .. } => return,
         };

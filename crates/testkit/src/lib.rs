@@ -4,3 +4,4 @@ pub mod app;
 pub mod clis;
 pub mod model;
 pub mod postgres;
+pub mod repository;

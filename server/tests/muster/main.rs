@@ -3,6 +3,7 @@
 mod access;
 mod clis;
 mod engine;
+mod git;
 mod queue;
 mod requests;
 mod restarts;

@@ -100,7 +100,10 @@ impl Engine {
         let Some(merge) = merges::Entity::find().filter(merges::Column::TaskId.eq(task_id)).one(db).await? else {
             return Ok(());
         };
-        let (mut task, workspace) = (head(db, task_id).await?, require_workspace(db, task_id).await?);
+        let mut task = head(db, task_id).await?;
+        require_workspace(db, task_id).await?;
+        // Someone may have deleted its folder.
+        let workspace = self.ensure_workspace(&task, &projects::find_any(db, task.project_id).await?).await?;
         let (worktree, review) = (workspace.worktree.0.clone(), &mut task.review.0);
         match merge.step.clone().map(|step| step.0) {
             None => self.plan_step(task, workspace, merge).await,

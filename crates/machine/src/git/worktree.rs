@@ -19,6 +19,7 @@ use crate::{Machine, Request};
 
 /// Below the ports that systems hand out by themselves.
 const PORTS: std::ops::Range<u16> = 20_000..32_000;
+const NAMES_TRIED: u32 = 20;
 /// In a worktree's git folder: the files that were copied in, each ended by NUL.
 const COPIED: &str = "muster-copied";
 
@@ -93,8 +94,7 @@ impl Request for AddWorktree {
         let turn = machine.repositories.lock(worktree.repository.clone()).await;
         if is_new {
             if path.exists() {
-                // Half made when the server died, so no agent has been in it.
-                git.call(["worktree", "remove", "--force", "--force", &worktree.path]).finish().await?;
+                remove_half_made(machine, &worktree).await?;
             }
             worktree.branch = add_with_new_branch(git, &worktree).await?;
         } else {
@@ -119,22 +119,35 @@ impl Request for AddWorktree {
     }
 }
 
+/// The server died before it recorded this worktree, so no agent has been in it.
+async fn remove_half_made(machine: &Machine, worktree: &Worktree) -> io::Result<()> {
+    let git = Git::at(machine, &worktree.repository);
+    let branch = Git::at(machine, &worktree.path).call(["symbolic-ref", "--short", "HEAD"]).text().await;
+    git.call(["worktree", "remove", "--force", "--force", &worktree.path]).bytes().await?;
+    if let Ok(branch) = branch
+        && git.is_ancestor(&branch_ref(&branch), &branch_ref(&worktree.base_branch)).await?
+    {
+        git.call(["branch", "--quiet", "-D", &branch]).bytes().await?;
+    }
+    Ok(())
+}
+
 /// Returns the branch's name, which has a number added if the name was taken.
 async fn add_with_new_branch(git: Git<'_>, worktree: &Worktree) -> io::Result<String> {
-    let (base, mut branch) = (branch_ref(&worktree.base_branch), worktree.branch.clone());
-    for number in 2..100 {
+    let (base, mut name, mut number) = (branch_ref(&worktree.base_branch), worktree.branch.clone(), 1);
+    loop {
+        let branch = if number == 1 { name.clone() } else { format!("{name}-{number}") };
         let add = git.call(["worktree", "add", "--quiet", "--no-track", "-b", &branch, &worktree.path, &base]);
         let Err(reason) = add.bytes().await else { return Ok(branch) };
         // A branch named as our folder of branches is in the way of them all.
-        let stem = branch_ref(branch.split('/').next().unwrap_or_default());
-        match git.resolve([&base, &stem, &branch_ref(&branch)]).await? {
+        let folder = branch_ref(name.split('/').next().unwrap_or_default());
+        match git.resolve([&base, &folder, &branch_ref(&branch)]).await? {
             [None, ..] => return Err(missing_base(&worktree.base_branch)),
-            [_, Some(_), _] if branch.contains('/') => branch = branch.replace('/', "-"),
-            [.., Some(_)] if reason.to_string().contains(&branch) => branch = format!("{}-{number}", worktree.branch),
+            [_, Some(_), _] if name.contains('/') => name = name.replace('/', "-"),
+            [.., Some(_)] if number < NAMES_TRIED && reason.to_string().contains(&branch) => number += 1,
             _ => return Err(reason),
         }
     }
-    Err(refusal(format!("Too many branches are named like {branch}.")))
 }
 
 /// Returns the list of what it copied. What the base branch tracks is left as checked out.

@@ -143,8 +143,10 @@ impl App {
 
     /// The task once it has ended and all its processes are gone.
     pub async fn settled(&self, id: Id) -> Task {
-        self.task_when(id, |task| !task.status.can_cancel() && task.runs.iter().all(|run| run.finished_at.is_some()))
-            .await
+        self.task_when(id, |task| {
+            !task.status.can_cancel() && !task.review.merging && task.runs.iter().all(|run| run.finished_at.is_some())
+        })
+        .await
     }
 
     /// The task's oldest open request, once it has one.
@@ -188,7 +190,8 @@ impl App {
     }
 }
 
-fn merged(mut base: Value, fields: Value) -> Value {
+/// `base` with `fields` laid over it.
+pub fn merged(mut base: Value, fields: Value) -> Value {
     for (name, value) in fields.as_object().into_iter().flatten() {
         base[name] = value.clone();
     }

@@ -93,7 +93,7 @@ fn contents(message: &Value) -> (String, usize) {
 
 impl Agent {
     fn play(&mut self, line: &str) -> Result<()> {
-        let (verb, rest) = line.split_once(": ").unwrap_or((line.trim(), ""));
+        let (verb, rest) = line.trim_start().split_once(": ").unwrap_or((line.trim(), ""));
         let (first, second) = rest.split_once(" | ").unwrap_or((rest, ""));
         match verb {
             "say" => self.say(&rest.replace("\\n", "\n")),
