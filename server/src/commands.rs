@@ -24,7 +24,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the server
-    Serve(ServeArgs),
+    Serve(Box<ServeArgs>),
     /// Print a one-time sign-in link
     LoginLink(StorageArgs),
     /// Manage API tokens
@@ -104,7 +104,7 @@ pub async fn run() -> anyhow::Result<()> {
         bail!("this command gives admin rights, so it is refused inside an agent's run");
     }
     match command {
-        Command::Serve(args) => serve::run(args).await?,
+        Command::Serve(args) => serve::run(*args).await?,
         Command::Token(TokenCommand::Create(args)) => println!("{}", args.storage().owner_token(TokenKind::Api).await?),
         Command::LoginLink(args) => {
             let url = std::fs::read_to_string(args.data_dir.join(URL_FILE)).with_context(|| {

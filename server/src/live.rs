@@ -23,6 +23,8 @@ const CHANGE_SPACING: Duration = Duration::from_millis(100);
 const ACTIVITY_SPACING: Duration = Duration::from_millis(500);
 /// Well under the idle limits of proxies.
 pub const KEEP_ALIVE: Duration = Duration::from_secs(15);
+/// A tab that reads nothing for this long is asleep, and comes back with its cursors.
+const SEND_PATIENCE: Duration = Duration::from_secs(60);
 const WATCHES: usize = 256;
 const CLIENT_MESSAGE_BYTES: usize = 1024;
 
@@ -58,7 +60,7 @@ async fn converse(engine: &Engine, caller: &Caller, mut socket: WebSocket) {
                 let Some(Ok(message)) = received else { return };
                 match serde_json::from_slice(&message.into_data()) {
                     Ok(ClientMessage::Watch { run_id, after }) if watches.len() < WATCHES => {
-                        let (events, handle) = stream::abortable(events(engine.clone(), caller.clone(), run_id, after));
+                        let (events, handle) = stream::abortable(events(engine, caller, run_id, after));
                         outgoing.push(events.boxed());
                         watches.insert(run_id, handle).inspect(AbortHandle::abort);
                     }
@@ -72,7 +74,7 @@ async fn converse(engine: &Engine, caller: &Caller, mut socket: WebSocket) {
             () = sleep(KEEP_ALIVE) => Ok(json(&ServerMessage::Ping)),
         };
         let Ok(text) = text else { return };
-        if socket.send(Message::text(text)).await.is_err() {
+        if !matches!(tokio::time::timeout(SEND_PATIENCE, socket.send(Message::text(text))).await, Ok(Ok(()))) {
             return;
         }
     }
@@ -92,12 +94,9 @@ fn hints(changes: watch::Receiver<()>, hint: ServerMessage, spacing: Duration) -
 }
 
 /// `ServerMessage::Events`, put together from the stored JSON without parsing it.
-fn events(engine: Engine, caller: Caller, run_id: Id, after: i64) -> Outgoing {
-    let feed = stream::once(async move { engine.event_feed(&caller, run_id, after).await });
-    let batches = feed
-        .map_ok(|feed| stream::try_unfold(feed, async |mut feed| Ok(feed.next().await?.map(|lines| (lines, feed)))));
-    batches
-        .try_flatten()
+fn events(engine: &Engine, caller: &Caller, run_id: Id, after: i64) -> Outgoing {
+    let feed = engine.event_feed(caller, run_id, after);
+    stream::try_unfold(feed, async |mut feed| Ok(feed.next().await?.map(|lines| (lines, feed))))
         // A deleted run is no reason to drop the connection.
         .take_while(|batch: &Result<_, Error>| {
             std::future::ready(!batch.as_ref().is_err_and(|error| error.code == muster_model::ErrorCode::NotFound))

@@ -64,9 +64,11 @@ pub async fn run(args: ServeArgs) -> anyhow::Result<()> {
 
     // Without this, a streamed page waits for a delayed acknowledgement.
     let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+    // Given a bare router, axum would build all of its routes again for each connection.
+    let routes = router::build(engine, site).into_make_service();
     // Nothing needs winding down: all that was acknowledged is stored, and keepers carry on alone.
     tokio::select! {
-        served = axum::serve(listener, router::build(engine, site)).into_future() => served?,
+        served = axum::serve(listener, routes).into_future() => served?,
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}
     }

@@ -67,7 +67,8 @@ pub fn explain(setup: &Setup, kind: FailureKind, detail: &str) -> Failure {
         FailureKind::ResumeRefused => format!("{name} cannot continue the earlier conversation and needs a new one."),
         _ => format!("{name} could not finish."),
     };
-    let detail = text::head(detail.trim(), DETAIL_BYTES);
+    // Whole: the keeper cuts it, after it has taken out the secrets.
+    let detail = detail.trim();
     if !detail.is_empty() {
         message += &format!(" It said: {detail}");
     }
@@ -96,6 +97,6 @@ pub fn explain_start(setup: &Setup, stderr: &str) -> Option<Failure> {
         } else {
             return None;
         };
-        Some(Failure::new(kind, format!("{name} {fix}. It said: {}", text::head(line.trim(), DETAIL_BYTES))))
+        Some(Failure::new(kind, format!("{name} {fix}. It said: {}", line.trim())))
     })
 }

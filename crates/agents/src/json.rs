@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+const INDENTED_BYTES: usize = 16 * 1024;
+
 pub trait Lenient {
     fn text(&self) -> &str;
     fn list(&self) -> &[Value];
@@ -36,7 +38,10 @@ impl Lenient for Value {
         match self {
             Value::Null => String::new(),
             Value::String(text) => text.clone(),
-            other => format!("{other:#}"),
+            // Indenting can make deeply nested JSON a hundred times larger.
+            other => Some(other.to_string())
+                .filter(|compact| compact.len() > INDENTED_BYTES)
+                .unwrap_or_else(|| format!("{other:#}")),
         }
     }
 }

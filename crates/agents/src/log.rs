@@ -1,11 +1,9 @@
 //! Shorthand for the outputs that every adapter makes.
 
-use muster_model::{Choice, EventBody, PlanStep, StepStatus, ToolKind, Usage, text};
+use muster_model::{Choice, EventBody, PlanStep, StepStatus, ToolKind, Usage};
 use serde_json::Value;
 
 use crate::{Output, json::Lenient};
-
-const SUMMARY_CHARS: usize = 200;
 
 pub trait Log {
     fn event(&mut self, body: EventBody);
@@ -31,10 +29,9 @@ pub trait Log {
         }
     }
 
-    /// A `subject` that does not fit one line is given whole as the input.
+    /// The keeper shortens `subject` to one line, after it has taken out the secrets.
     fn tool_call(&mut self, id: &str, kind: ToolKind, name: &str, subject: &str, input: String) {
-        let summary = text::headline(subject, SUMMARY_CHARS);
-        let input = if input.is_empty() && summary != subject.trim() { subject.to_owned() } else { input };
+        let summary = subject.to_owned();
         self.event(EventBody::ToolCall { call_id: id.to_owned(), kind, name: name.to_owned(), summary, input });
     }
 

@@ -75,7 +75,9 @@ pub fn judge(setup: &Setup, ask: &Ask, kind: ToolKind) -> Verdict {
         (_, Ask::Questions { .. } | Ask::Plan { .. }) => Verdict::Person,
         (Permissions::Full, _) => Verdict::Allow,
         (Permissions::Ask | Permissions::Edit, _) => Verdict::Person,
-        (Permissions::ReadOnly, Ask::Command { command, .. }) if only_reads(command) => Verdict::Allow,
+        (Permissions::ReadOnly, Ask::Command { command, .. }) if only_reads(command) => {
+            if stays_inside(setup, command) { Verdict::Allow } else { Verdict::Person }
+        }
         (Permissions::ReadOnly, Ask::Tool { .. })
             if matches!(kind, ToolKind::Read | ToolKind::Search | ToolKind::Web) =>
         {
@@ -127,6 +129,22 @@ pub fn hidden_dir(setup: &Setup) -> Option<&str> {
     setup.private_dir.as_deref().filter(|dir| !setup.cwd.starts_with(dir))?.to_str()
 }
 
+/// Whether no word of a command could name a place outside the workspace. A bare `cd` or `cd -` goes to one.
+fn stays_inside(setup: &Setup, command: &str) -> bool {
+    let words = shlex::split(&command.replace(['|', ';', '&'], " ; ")).unwrap_or_default();
+    let leaves = |word: &String| {
+        // A path may follow an option in the same word.
+        let path = if word.starts_with('-') { word.trim_start_matches(|c| c != '/' && c != '.') } else { word };
+        let path = Path::new(path);
+        path.components().any(|part| part == Component::ParentDir)
+            || (path.is_absolute() && !path.starts_with(&setup.cwd))
+    };
+    let goes_home = |(at, word): (usize, &String)| {
+        word == "cd" && words.get(at + 1).is_none_or(|next| next == ";" || next.starts_with('-'))
+    };
+    !words.iter().any(leaves) && !words.iter().enumerate().any(goes_home)
+}
+
 /// Whether this is a pipeline or list of plain commands that only read.
 fn only_reads(command: &str) -> bool {
     let mut quote = None;
@@ -161,6 +179,21 @@ mod tests {
             ["../a", "src/../../a", "/work/app2/a", "/etc/a", "~/a", ".git/hooks/a", "sub/.Claude/a", ".mcp.json"];
         for path in others {
             assert!(!is_editable(&setup, path), "{path}");
+        }
+    }
+
+    #[test]
+    fn read_only_asks_before_reading_outside_the_workspace() {
+        let setup = Setup { cwd: "/work/app".into(), permissions: Permissions::ReadOnly, ..Setup::default() };
+        let verdict =
+            |command: &str| judge(&setup, &Ask::Command { command: command.into(), reason: None }, ToolKind::Command);
+        for command in ["cat src/a.rs /work/app/b", "git log a..b", "cd src && ls"] {
+            assert_eq!(verdict(command), Verdict::Allow, "{command}");
+        }
+        for command in
+            ["grep -r . /home", "cat ../a", "ls;cat '/etc/a'", "grep -f/etc/a b", "grep --file=../a b", "cd;ls", "cd -"]
+        {
+            assert_eq!(verdict(command), Verdict::Person, "{command}");
         }
     }
 

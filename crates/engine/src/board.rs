@@ -196,8 +196,10 @@ impl Engine {
         }
         let mut oldest_requests = HashMap::new();
         if waits.has_requests() {
-            let open = requests::open(db, caller, Condition::all(), Paging::MAX).await?.items;
-            oldest_requests.extend(open.into_iter().rev().map(|request| (request.task_id, request)));
+            let oldest = "requests.id IN (SELECT MIN(id) FROM requests WHERE closed_at IS NULL AND answer IS NULL GROUP BY run_id)";
+            let shown = runs::Column::TaskId.is_in(rows.iter().map(|row| row.id)).and(Expr::cust(oldest));
+            let open = requests::open(db, caller, shown, Paging::MAX).await?.items;
+            oldest_requests.extend(open.into_iter().map(|request| (request.task_id, request)));
         }
         let cards = rows.into_iter().map(|row| {
             Ok(Card {

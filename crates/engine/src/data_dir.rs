@@ -16,6 +16,7 @@ use crate::store::{
     entities::{machines, users},
 };
 
+const DATABASE_ID: &str = "database_id";
 /// The mode bit of folders such as `/tmp`.
 const STICKY: u32 = 0o1000;
 
@@ -103,6 +104,19 @@ pub fn read_or_make(dir: &Path, name: &str, make: impl FnOnce() -> String) -> Re
         fs::read_to_string(&path)
     };
     read().map(|text| text.trim().to_owned()).map_err(|error| OpenError::File(path, error))
+}
+
+/// Spools are kept by database, so that a start with the wrong one does not take the other's for rubbish.
+pub async fn runs_dir(db: &Db, dir: &Path) -> Result<PathBuf, OpenError> {
+    let id = match crate::settings::read(db.read(), DATABASE_ID).await? {
+        Some(id) => id,
+        None => {
+            let id = uuid::Uuid::new_v4().to_string();
+            crate::settings::write(db.unlocked(), DATABASE_ID, &id).await?;
+            id
+        }
+    };
+    Ok(dir.join(format!("runs-{id}")))
 }
 
 /// The data folder is the machine's identity: its spools are there.

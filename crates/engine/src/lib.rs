@@ -22,7 +22,7 @@ mod workspaces;
 
 use std::{io, path::PathBuf, sync::Arc};
 
-use muster_machine::{Locks, Machine};
+use muster_machine::{Locks, Machine, Places};
 use muster_model::{Error, ErrorCode, Id, Result, Timestamp};
 use sea_orm::{DatabaseTransaction, EntityTrait, Set};
 pub use {
@@ -84,7 +84,11 @@ impl Engine {
         let engine = Self(Arc::new(Shared {
             vault: vault::Vault::open(&db, &dir, config.secret_key).await?,
             machine_id: data_dir::register_machine(&db, &dir, config.clock.now()).await?,
-            machine: Machine::new(dir, config.workspaces_dir, config.keeper, config.env),
+            machine: Machine::new(
+                Places { runs: data_dir::runs_dir(&db, &dir).await?, private: dir, workspaces: config.workspaces_dir },
+                config.keeper,
+                config.env,
+            ),
             hub: hub::Hub::default(),
             appender: events::Appender::start(db.clone()),
             statuses: agents::Statuses::default(),
@@ -133,6 +137,17 @@ impl Engine {
         self.0.hub.work.notify_one();
         self.0.hub.changed();
         Ok(())
+    }
+
+    /// Runs work to its end in a task of its own. A read for a stream needs this: if its client stops listening, the
+    /// stream is not polled, and a read that is half done would keep a connection from everyone else.
+    async fn detached<T, F>(&self, work: impl FnOnce(Self) -> F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        let finished = tokio::spawn(work(self.clone())).await;
+        finished.map_err(|_| Error::new(ErrorCode::Internal, "The server failed. Its log has the cause."))?
     }
 
     /// Git's refusals are about the person's repository, so they are passed on as they are.

@@ -127,7 +127,9 @@ impl Engine {
     /// Completes when the caller's token is revoked, so that open streams can close.
     pub async fn revoked(&self, caller: &Caller) {
         let mut revocations = self.0.hub.revocations.subscribe();
-        while !matches!(tokens::Entity::find_by_id(caller.token_id).one(self.0.db.read()).await, Ok(None)) {
+        let id = caller.token_id;
+        let look = async move |engine: Self| Ok(tokens::Entity::find_by_id(id).one(engine.0.db.read()).await?);
+        while !matches!(self.detached(look).await, Ok(None)) {
             revocations.changed().await.ok();
         }
     }

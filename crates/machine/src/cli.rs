@@ -81,7 +81,7 @@ impl Cli {
         let setup = Setup {
             backend: self.backend,
             command: self.command.clone(),
-            private_dir: Some(machine.private_dir.clone()),
+            private_dir: Some(machine.places.private.clone()),
             can_sandbox: cfg!(target_os = "macos")
                 || ["bwrap", "socat"].iter().all(|tool| find(tool.as_ref(), &path).is_some()),
             env,

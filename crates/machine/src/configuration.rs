@@ -9,6 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
 /// Files, and folders whose files count.
 const WATCHED: &[&str] = &[
@@ -28,7 +29,8 @@ const WATCHED: &[&str] = &[
     "opencode.json",
     "opencode.jsonc",
 ];
-const FILES_PER_FOLDER: usize = 100;
+const FILES_PER_FOLDER: usize = 10_000;
+const NAMED: usize = 50;
 const BYTES_PER_FILE: u64 = 1024 * 1024;
 
 #[derive(Serialize, Deserialize)]
@@ -39,13 +41,16 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn of(folder: &Path) -> Self {
-        let files = WATCHED.iter().map(|name| folder.join(name)).flat_map(|path| match fs::read_dir(&path) {
-            Ok(entries) => entries.flatten().take(FILES_PER_FOLDER).map(|entry| entry.path()).collect(),
-            Err(_) => vec![path],
-        });
-        let digests = files
-            .filter_map(|path| Some((path.strip_prefix(folder).ok()?.display().to_string(), digest(&path)?)))
-            .collect();
+        let mut digests = BTreeMap::new();
+        for watched in WATCHED {
+            let mut entries = WalkDir::new(folder.join(watched)).follow_links(true).into_iter().flatten();
+            for entry in entries.by_ref().take(FILES_PER_FOLDER) {
+                let name = entry.path().strip_prefix(folder).map(|name| name.display().to_string());
+                digests.extend(name.ok().zip(digest(entry.path())));
+            }
+            // What is too much to read counts as changed.
+            digests.extend(entries.next().map(|_| (watched.to_string(), uuid::Uuid::new_v4().to_string())));
+        }
         Self { folder: folder.to_owned(), digests }
     }
 
@@ -53,7 +58,7 @@ impl Snapshot {
     pub fn changes(self) -> Vec<String> {
         let (before, now) = (&self.digests, &Self::of(&self.folder).digests);
         let names: BTreeSet<_> = before.keys().chain(now.keys()).collect();
-        names.into_iter().filter(|name| before.get(*name) != now.get(*name)).cloned().collect()
+        names.into_iter().filter(|name| before.get(*name) != now.get(*name)).take(NAMED).cloned().collect()
     }
 }
 

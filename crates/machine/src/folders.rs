@@ -22,7 +22,7 @@ impl Request for ResolveFolder {
 
     async fn serve(self, machine: &Machine) -> io::Result<Self::Reply> {
         Ok(resolve(machine, &self.0).and_then(|path| {
-            if path.starts_with(&machine.private_dir) {
+            if path.starts_with(&machine.places.private) {
                 return Err("That is Muster's own data folder. Choose another.".into());
             }
             path.into_os_string().into_string().map_err(|_| "The folder's real path is not valid UTF-8.".into())

@@ -36,12 +36,16 @@ pub use {
     spool::{Chunk, Part},
 };
 
-pub struct Machine {
+pub struct Places {
     /// Holds one folder for each run whose end is not yet safely stored.
-    runs_dir: PathBuf,
-    private_dir: PathBuf,
-    /// Outside the data folder, which agents are kept from reading.
-    workspaces_dir: PathBuf,
+    pub runs: PathBuf,
+    /// What agents are kept from reading.
+    pub private: PathBuf,
+    pub workspaces: PathBuf,
+}
+
+pub struct Machine {
+    places: Places,
     /// Git cannot add or remove two worktrees of one repository at once.
     repositories: Locks<String>,
     /// The program that becomes a keeper when its first argument is [`keeper::SUBCOMMAND`].
@@ -58,16 +62,9 @@ pub trait Request: Serialize + DeserializeOwned + Send {
 
 impl Machine {
     /// Agents inherit `env`, minus Muster's own settings.
-    pub fn new(
-        data_dir: PathBuf,
-        workspaces_dir: PathBuf,
-        keeper: PathBuf,
-        env: impl IntoIterator<Item = (String, String)>,
-    ) -> Self {
+    pub fn new(places: Places, keeper: PathBuf, env: impl IntoIterator<Item = (String, String)>) -> Self {
         Self {
-            runs_dir: data_dir.join("runs"),
-            private_dir: data_dir,
-            workspaces_dir,
+            places,
             repositories: Locks::default(),
             keeper,
             env: env.into_iter().filter(|(name, _)| !name.starts_with("MUSTER_")).collect(),

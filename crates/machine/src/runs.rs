@@ -88,7 +88,7 @@ impl Request for StartRun {
     type Reply = Result<(), Failure>;
 
     async fn serve(self, machine: &Machine) -> io::Result<Self::Reply> {
-        let dir = machine.runs_dir.join(&self.key);
+        let dir = machine.places.runs.join(&self.key);
         fs::create_dir_all(&dir)?;
         let spool = File::options().write(true).create(true).truncate(false).open(dir.join(SPOOL))?;
         if spool.try_lock().is_err() || spool.metadata()?.len() > 0 {
@@ -181,7 +181,7 @@ impl Request for ReadRun {
         };
         if matches!(chunk.signals.last(), Some(Signal::Ended(_))) {
             machine.links().remove(&self.key);
-            let snapshot = fs::read(machine.runs_dir.join(&self.key).join(SNAPSHOT)).unwrap_or_default();
+            let snapshot = fs::read(machine.places.runs.join(&self.key).join(SNAPSHOT)).unwrap_or_default();
             chunk.changed_config =
                 serde_json::from_slice(&snapshot).map(configuration::Snapshot::changes).unwrap_or_default();
         }
@@ -225,12 +225,9 @@ impl Request for ListRuns {
     type Reply = Vec<String>;
 
     async fn serve(self, machine: &Machine) -> io::Result<Vec<String>> {
-        fs::create_dir_all(&machine.runs_dir)?;
-        let names = fs::read_dir(&machine.runs_dir)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        // The data folder may be one that already had a person's own `runs`.
-        Ok(names
-            .filter(|name| uuid::Uuid::try_parse(name).is_ok() && machine.runs_dir.join(name).join(SPOOL).is_file())
-            .collect())
+        fs::create_dir_all(&machine.places.runs)?;
+        let names = fs::read_dir(&machine.places.runs)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        Ok(names.collect())
     }
 }
 
@@ -243,7 +240,7 @@ impl Request for ForgetRun {
             return Ok(());
         }
         tokio::fs::remove_dir_all(scratch_dir(&self.key)).await.ok();
-        tokio::fs::remove_dir_all(machine.runs_dir.join(&self.key)).await
+        tokio::fs::remove_dir_all(machine.places.runs.join(&self.key)).await
     }
 }
 
@@ -257,7 +254,7 @@ impl Machine {
     }
 
     fn spool(&self, key: &str) -> io::Result<Option<File>> {
-        match File::open(self.runs_dir.join(key).join(SPOOL)) {
+        match File::open(self.places.runs.join(key).join(SPOOL)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             opened => opened.map(Some),
         }
@@ -267,7 +264,7 @@ impl Machine {
         if let Some(link) = self.links().get(key) {
             return Ok(Some(link.clone()));
         }
-        let link = Link::reattach(&self.runs_dir.join(key), spool).await?;
+        let link = Link::reattach(&self.places.runs.join(key), spool).await?;
         Ok(link.map(|link| self.links().entry(key.to_owned()).or_insert(Arc::new(link)).clone()))
     }
 }

@@ -43,7 +43,6 @@ wire! {
 
     /// A `decision` for a permission, or `answers` for questions. Questions may also be denied.
     #[derive(Default)]
-    #[serde(deny_unknown_fields)]
     pub struct Answer {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub decision: Option<Decision>,

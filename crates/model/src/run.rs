@@ -54,6 +54,7 @@ named! {
         Interrupted,
         /// A setup or check command exited with an error.
         Command,
+        #[serde(other)]
         Other,
     }
 }
@@ -106,6 +107,14 @@ wire! {
         Succeeded { result: String },
         Failed { failure: Failure },
         Stopped,
+    }
+}
+
+impl Run {
+    /// False for one that failed before its CLI had said anything.
+    pub fn reached_an_agent(&self) -> bool {
+        let fell_at_the_start = self.status == RunStatus::Failed && self.last_seq == 0;
+        self.started_at.is_some() && !self.cause.is_command() && !fell_at_the_start
     }
 }
 

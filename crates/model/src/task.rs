@@ -176,7 +176,7 @@ impl TaskStatus {
 impl Task {
     /// Whether an agent has seen the prompt, which fixes it for good.
     pub fn has_started(&self) -> bool {
-        self.runs.iter().any(|run| run.started_at.is_some())
+        self.runs.iter().any(Run::reached_an_agent)
     }
 }
 

@@ -16,6 +16,18 @@ pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+/// For text that a person judges: shows what would hide or reorder part of it, and removes nothing.
+pub fn reveal_hidden(text: &mut String) {
+    let hidden = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if text.contains(hidden) {
+        let shown = |c: char| if hidden(c) { c.escape_default().to_string() } else { c.into() };
+        *text = text.replace("\r\n", "\n").chars().map(shown).collect();
+    }
+}
+
 /// Text of several lines, without outer blanks, a byte-order mark or carriage returns before line ends.
 pub fn paragraphs(field: &str, text: &str, max_bytes: usize) -> Result<String> {
     if text.len() > max_bytes {
@@ -82,6 +94,13 @@ mod tests {
         assert_eq!(tags(&[" #Bug".into(), "bug".into(), "".into(), "Größe".into()]).unwrap(), ["bug", "größe"]);
         assert_eq!(handle_from(" API reviewer (2) "), "api-reviewer-2");
         assert_eq!(headline("\n\n修复登录页面的错误\nmore", 5), "修复登录…");
+    }
+
+    #[test]
+    fn nothing_in_a_command_stays_hidden() {
+        let mut command = "ls \u{1b}]0; rm -r x \u{7}\r\u{202e}".to_owned();
+        reveal_hidden(&mut command);
+        assert_eq!(command, r"ls \u{1b}]0; rm -r x \u{7}\r\u{202e}");
     }
 
     proptest! {

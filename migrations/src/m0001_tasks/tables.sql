@@ -155,6 +155,7 @@ CREATE TABLE conversations (
     task_id BIGINT REFERENCES tasks ON DELETE CASCADE,
     agent_id BIGINT NOT NULL REFERENCES agents,
     backend TEXT NOT NULL,
+    last_run_id BIGINT NOT NULL,
     session_id TEXT NOT NULL
 );
 CREATE INDEX conversations_by_task ON conversations (task_id);

@@ -9,7 +9,11 @@ mod runs;
 mod settings;
 mod tasks;
 
-use axum::{Json, Router, http::StatusCode, routing::get};
+use axum::{
+    Json, Router,
+    http::StatusCode,
+    routing::{any, get},
+};
 pub use extract::Params;
 use muster_engine::Engine;
 use muster_model::{Error, ErrorCode};
@@ -61,9 +65,12 @@ pub fn router(base_path: &str) -> Router<Engine> {
     let document = complete(document, base_path);
     router
         .route("/openapi.json", get(async move || Json(document)))
-        .fallback(async || {
-            Problem::from(Error::new(ErrorCode::NotFound, "There is no such route. See /api/v1/openapi.json."))
-        })
+        .route(
+            "/{*unknown}",
+            any(async || {
+                Problem::from(Error::new(ErrorCode::NotFound, "There is no such route. See /api/v1/openapi.json."))
+            }),
+        )
         .method_not_allowed_fallback(async || {
             Problem::with_status(
                 StatusCode::METHOD_NOT_ALLOWED,

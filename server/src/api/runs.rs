@@ -87,7 +87,7 @@ async fn stream_events(
         // This is how an EventSource is told not to reconnect.
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    let frames = stream::try_unfold(engine.event_feed(&caller, id, after).await?, async |mut feed| {
+    let frames = stream::try_unfold(engine.event_feed(&caller, id, after), async |mut feed| {
         let Ok(batch) = tokio::time::timeout(KEEP_ALIVE, feed.next()).await else {
             return Ok::<_, Error>(Some((":\n\n".to_owned(), feed)));
         };

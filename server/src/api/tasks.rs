@@ -106,7 +106,7 @@ async fn list_messages(
     At(id): At<Id>,
     Params(paging): Params<Paging>,
 ) -> Reply<Page<Message>> {
-    reply(paging.slice(engine.task_detail(&caller, id).await?.messages, |message| message.id))
+    reply(engine.messages(&caller, id, paging).await)
 }
 
 /// A follow-up. It joins the turn in progress where the CLI can take it, and otherwise opens the next run.

@@ -78,3 +78,9 @@ fn write_program(path: &std::path::Path, script: &str) {
     let write = r#"printf '#!/bin/sh\n%s\n' "$1" > "$0" && chmod +x "$0""#;
     assert!(std::process::Command::new("sh").args(["-c", write]).arg(path).arg(script).status().unwrap().success());
 }
+
+/// How many runs still have a spool.
+fn spools(app: &App) -> usize {
+    let found = std::process::Command::new("find").arg(app.path("data")).args(["-name", "spool"]).output().unwrap();
+    String::from_utf8_lossy(&found.stdout).lines().count()
+}

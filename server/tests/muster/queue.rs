@@ -80,10 +80,10 @@ async fn a_task_waits_for_its_start_time(database: Database) {
 async fn changed_agent_configuration_holds_the_project_until_it_is_trusted(database: Database) {
     let rig = Rig::start(database).await;
     let url = format!("/projects/{}", rig.project.id);
-    rig.run("write: .claude/settings.json | {}\nwrite: .claude/hooks/start.sh | true\nwrite: README.md | hi").await;
+    rig.run("write: .claude/settings.json | {}\nwrite: .claude/hooks/lib/start.sh | true\nwrite: README.md | hi").await;
     assert_eq!(
         rig.app.get(&url).await.ok::<Project>().changed_config,
-        [".claude/hooks/start.sh", ".claude/settings.json"]
+        [".claude/hooks/lib/start.sh", ".claude/settings.json"]
     );
 
     let next = rig.submit("write: .claude/settings.json | {}").await;

@@ -97,3 +97,25 @@ async fn a_phone_that_slept_through_500_events_and_a_request_misses_nothing(data
     assert_eq!(flood_numbers(&seen), (1..=500).collect::<Vec<_>>());
     assert_eq!(seen, rig.app.events(run_id).await);
 }
+
+#[tokio::test]
+async fn tabs_that_stop_reading_hold_up_nobody() {
+    let rig = Rig::start(Database::Sqlite).await;
+    let mut runs = Vec::new();
+    for _ in 0..3 {
+        runs.push(rig.run("flood: 25000").await.runs[0].id);
+    }
+    let mut asleep = Vec::new();
+    for _ in 0..8 {
+        let mut socket = rig.app.socket().await;
+        for &run_id in &runs {
+            socket
+                .send(Message::text(serde_json::to_string(&ClientMessage::Watch { run_id, after: 0 }).unwrap()))
+                .await
+                .unwrap();
+        }
+        asleep.push(socket);
+    }
+    // Long enough for their buffers to fill.
+    assert_eq!(rig.run("flood: 2000 1000").await.status, TaskStatus::Done);
+}

@@ -16,6 +16,7 @@ on_both_databases!(
     a_kill_with_thirty_queued_two_running_and_one_asking_runs_each_task_once,
     a_killed_keeper_interrupts_the_run_and_the_conversation_resumes_a_bounded_number_of_times,
     a_wrong_secret_key_refuses_to_start,
+    a_run_on_a_machine_that_is_gone_says_so_and_can_be_cancelled,
 );
 
 async fn the_same_agent_carries_on_through_server_kills_with_no_gap_or_repeat(database: Database) {
@@ -116,4 +117,32 @@ async fn a_wrong_secret_key_refuses_to_start(database: Database) {
     assert!(complaint(&app).contains("already serving"));
     app.restart(async |app| assert!(complaint(app).contains("not the secret key"))).await;
     assert_eq!(app.get("/tasks").await.status, 200);
+}
+
+async fn a_run_on_a_machine_that_is_gone_says_so_and_can_be_cancelled(database: Database) {
+    let mut rig = Rig::start(database).await;
+    let task = rig.begin("", "stall").await;
+    rig.app.restart(async |app| fs::remove_file(app.path("data/machine.id")).unwrap()).await;
+    assert_eq!(
+        rig.app.task(task.id).await.waiting.map(|waiting| waiting.reason),
+        Some(muster_model::WaitReason::Machine)
+    );
+    assert!(rig.app.act(task.id, "cancel").await.runs[0].finished_at.is_some());
+}
+
+#[tokio::test]
+async fn a_start_with_another_database_leaves_this_ones_spools_alone() {
+    let mut rig = Rig::start(Database::Sqlite).await;
+    let task = rig.begin("", "wait: ../down\nsay: finished alone").await;
+    let other_database = async |app: &App| {
+        app.touch("down");
+        eventually("the keeper to finish", async || app.launch.keepers().is_empty().then_some(())).await;
+        let other = Launch::new(Some(format!("sqlite://{}", app.path("other.db").display())));
+        let other = Rig::around(App::launch(other.with("MUSTER_DATA_DIR", app.path("data").display()))).await;
+        other.run("say: hi").await;
+        eventually("its sweep", async || (crate::spools(app) == 1).then_some(())).await;
+    };
+    rig.app.restart(other_database).await;
+    let task = rig.app.settled(task.id).await;
+    assert_eq!((task.result.as_deref(), task.runs.len()), (Some("finished alone"), 1));
 }

@@ -24,6 +24,7 @@ on_both_databases!(
     only_passing_faults_are_retried_and_only_so_often,
     twenty_agents_flooding_lose_no_line_while_the_board_is_edited,
     secrets_never_reach_the_log_or_the_disk,
+    a_prompt_or_message_that_no_cli_read_is_neither_fixed_nor_lost,
 );
 
 fn failure(task: &Task) -> Option<FailureKind> {
@@ -292,9 +293,8 @@ async fn spools_are_deleted_and_nothing_else_is() {
     let rig = Rig::start(Database::Sqlite).await;
     fs::create_dir_all(rig.app.path("data/runs/monday")).unwrap();
     rig.run("say: hi").await;
-    let left =
-        || fs::read_dir(rig.app.path("data/runs")).unwrap().map(|entry| entry.unwrap().file_name()).collect::<Vec<_>>();
-    eventually("the spool to go", async || (left() == ["monday"]).then_some(())).await;
+    eventually("the spool to go", async || (crate::spools(&rig.app) == 0).then_some(())).await;
+    assert!(rig.app.path("data/runs/monday").is_dir());
 }
 
 #[tokio::test]
@@ -309,4 +309,37 @@ async fn a_flood_of_requests_is_held_to_the_limit() {
     rig.app.act(task.id, "cancel").await;
     rig.app.settled(task.id).await;
     assert_eq!(asked().await, 0);
+}
+
+async fn a_prompt_or_message_that_no_cli_read_is_neither_fixed_nor_lost(database: Database) {
+    let rig = Rig::start(database).await;
+    let cli = rig.app.path("cli");
+    let install = || std::os::unix::fs::symlink(program("scripted-agent"), &cli).unwrap();
+    let task = rig.app.submit(&rig.project, &rig.app.agent(json!({"command": cli})).await, "say: typo").await;
+    rig.app.settled(task.id).await;
+    rig.app.patch(&format!("/tasks/{}", task.id), json!({"prompt": "say: mended"})).await.ok::<Task>();
+    install();
+    rig.app.act(task.id, "retry").await;
+    assert_eq!(rig.app.settled(task.id).await.result.as_deref(), Some("mended"));
+
+    fs::remove_file(&cli).unwrap();
+    rig.app.message(task.id, "first").await;
+    assert_eq!(failure(&rig.app.settled(task.id).await), Some(FailureKind::CliMissing));
+    install();
+    rig.app.message(task.id, "report").await;
+    assert_eq!(report(&rig.app.settled(task.id).await)["prompt"], "first\n\nreport");
+}
+
+#[tokio::test]
+async fn a_descendant_that_floods_does_not_hide_the_agents_exit() {
+    let rig = Rig::start(Database::Sqlite).await;
+    assert_eq!(failure(&rig.run("shell: yes '' &\nexit: 1").await), Some(FailureKind::Crashed));
+}
+
+#[tokio::test]
+async fn a_secret_is_masked_before_a_summary_is_cut() {
+    let rig = Rig::around(App::launch(Launch::new(None).with("A_TOKEN", "half-of-it-1234-is-still-secret"))).await;
+    let task = rig.submit(&format!("run: {} half-of-it-1234-is-still-secret and more", "x".repeat(180))).await;
+    rig.app.request(task.id).await;
+    assert!(!serde_json::to_string(&rig.app.events(task.runs[0].id).await).unwrap().contains("half-of"));
 }

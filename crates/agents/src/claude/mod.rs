@@ -47,6 +47,8 @@ pub struct Claude {
     plan_call: Option<String>,
     /// Messages that were sent in mid-turn and not yet taken.
     steers: Vec<Id>,
+    initialised: bool,
+    early_steers: Vec<(Id, Prompt)>,
     /// This version does not say when it takes a message.
     cannot_steer: bool,
     /// How the last turn ended, while no other has begun.
@@ -72,6 +74,8 @@ impl Driver for Claude {
                 }
             }
             Input::Steer { .. } if self.cannot_steer || self.interrupted => {}
+            // Only `init` says whether this version can take one.
+            Input::Steer { message_id, prompt } if !self.initialised => self.early_steers.push((message_id, prompt)),
             Input::Steer { message_id, prompt } => {
                 let mut message = user_message(prompt);
                 message["uuid"] = steer_uuid(message_id).into();
@@ -199,6 +203,10 @@ impl Claude {
                 if let Some(id) = line["session_id"].filled().filter(|id| *id != self.session) {
                     self.session = id.to_owned();
                     out.push(Output::Session(id.to_owned()));
+                }
+                self.initialised = true;
+                for (message_id, prompt) in std::mem::take(&mut self.early_steers) {
+                    self.step(Input::Steer { message_id, prompt }, out);
                 }
             }
             "api_retry" => {

@@ -45,10 +45,20 @@ fn a_reply_fetched_again_after_a_broken_stream_is_logged() {
 }
 
 #[test]
+fn a_version_that_cannot_steer_is_not_sent_an_early_message() {
+    let mut run = start();
+    run.steer(7, "more");
+    run.hear(json!({"type": "system", "subtype": "init", "claude_code_version": "2.0.0"}));
+    run.hear(result("first"));
+    assert_eq!((run.last_sent()["uuid"].is_null(), run.outcome()), (true, succeeded("first")));
+}
+
+#[test]
 fn a_result_does_not_end_the_run_while_a_message_waits() {
     for (state, taken) in [("started", true), ("discarded", false)] {
         let mut run = start();
         run.steer(7, "more");
+        run.hear(json!({"type": "system", "subtype": "init"}));
         let lifecycle =
             |state| json!({"type": "command_lifecycle", "command_uuid": run.last_sent()["uuid"], "state": state});
         let (queued, settled) = (lifecycle("queued"), lifecycle(state));

@@ -7,7 +7,7 @@ use std::{
 };
 
 use muster_machine::ProbeCli;
-use muster_model::{AgentStatus, Error, ErrorCode, Id, Result, Run, RunCause, Timestamp};
+use muster_model::{AgentStatus, Id, Result, Run, RunCause, Timestamp};
 use sea_orm::{ActiveModelTrait, ColumnTrait, EntityTrait, ExprTrait, QueryFilter};
 
 use crate::{
@@ -36,10 +36,10 @@ impl Statuses {
 
 impl Engine {
     pub async fn agent_status(&self, _: &Caller, id: Id, refresh: bool) -> Result<AgentStatus> {
-        let (engine, slot) = (self.clone(), self.0.statuses.slot(id));
+        let slot = self.0.statuses.slot(id);
         let (cli, asked_at) = (self.cli_of(&super::find(self.0.db.read(), id).await?)?, self.now());
         // Its own task, so that a caller who leaves does not leave the CLI running.
-        let probe = tokio::spawn(async move {
+        self.detached(async move |engine| {
             let mut slot = slot.lock().await;
             match &*slot {
                 Some((at, status)) if *at >= asked_at || (!refresh && asked_at.since(*at) < FRESH_FOR) => {
@@ -51,8 +51,8 @@ impl Engine {
                     Ok(status)
                 }
             }
-        });
-        probe.await.map_err(|_| Error::new(ErrorCode::Internal, "Asking the CLI failed."))?
+        })
+        .await
     }
 
     /// Gives the agent a trivial prompt in a scratch folder, ahead of the queue and outside its limits.

@@ -21,26 +21,22 @@ pub struct EventFeed {
 }
 
 impl Engine {
-    pub async fn event_feed(&self, caller: &Caller, run_id: Id, after: i64) -> Result<EventFeed> {
-        self.run(caller, run_id).await?;
-        Ok(EventFeed {
-            engine: self.clone(),
-            caller: caller.clone(),
-            run_id,
-            after: after.max(0),
-            stored: 0,
-            live: None,
-        })
+    pub fn event_feed(&self, caller: &Caller, run_id: Id, after: i64) -> EventFeed {
+        EventFeed { engine: self.clone(), caller: caller.clone(), run_id, after: after.max(0), stored: 0, live: None }
     }
 }
 
 impl EventFeed {
-    /// `None` once the run has finished and all was read. Cancel-safe.
+    /// `None` once the run has finished and all was read. The first call checks the caller's rights. Cancel-safe.
     pub async fn next(&mut self) -> Result<Option<EventLines>> {
+        let run_id = self.run_id;
         loop {
             if self.after < self.stored {
                 let seqs = self.after + 1..=self.after + limits::PAGE as i64;
-                let lines = range(self.engine.0.db.read(), self.run_id, seqs, Keep::Start).await?;
+                let lines = self
+                    .engine
+                    .detached(async move |engine| range(engine.0.db.read(), run_id, seqs, Keep::Start).await)
+                    .await?;
                 self.after = lines.last_seq();
                 // No lines means that the run was deleted.
                 return Ok(Some(lines).filter(|lines| lines.count > 0));
@@ -60,7 +56,8 @@ impl EventFeed {
             // Subscribe, then look: whatever is stored after the look is announced.
             let mut changes = self.engine.announcements().changes;
             let live = self.engine.0.hub.watch_run(self.run_id);
-            let run = self.engine.run(&self.caller, self.run_id).await?;
+            let caller = self.caller.clone();
+            let run = self.engine.detached(async move |engine| engine.run(&caller, run_id).await).await?;
             (self.stored, self.live) = (run.last_seq, live);
             if self.after >= self.stored {
                 if run.finished_at.is_some() {

@@ -2,16 +2,16 @@
 
 use muster_machine::git::{Sealed, SnapshotTree};
 use muster_model::{ErrorCode, FailureKind, Outcome, Result, RunCause, RunStatus, TaskStatus};
-use sea_orm::{DatabaseTransaction, Set};
+use sea_orm::{ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, Set};
 
 use super::{Next, enqueue, queue::change_run, queued, unqueue};
 use crate::{
     Engine, projects, requests, review, search, settings,
     store::{
         Stored,
-        entities::{runs, tasks, workspaces},
+        entities::{conversations, runs, tasks, workspaces},
     },
-    tasks::{Head, change, entering, failing, head, undelivered},
+    tasks::{Head, change, entering, failing, head, take_back, undelivered},
     workspaces::{change as change_workspace, find as find_workspace},
 };
 
@@ -58,6 +58,13 @@ impl Engine {
         change_run(txn, run.id, self.ended(run, &ending.outcome)).await?;
         let Some(task_id) = run.task_id else { return Ok(()) };
         let mut task = head(txn, task_id).await?;
+        let begun = conversations::Entity::find().filter(conversations::Column::TaskId.eq(task_id));
+        if !matches!(ending.outcome, Outcome::Succeeded { .. })
+            && begun.filter(conversations::Column::LastRunId.eq(run.id)).one(txn).await?.is_none()
+        {
+            // The CLI never got as far as reading them.
+            take_back(txn, task_id, run.id).await?;
+        }
         self.note_aftermath(txn, run, &mut task, &ending).await?;
         match (run.status, run.cause) {
             (RunStatus::Cancelled, _) => Ok(()),

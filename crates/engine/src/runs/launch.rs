@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     Engine, agents, attachments, projects, settings,
-    store::entities::{conversations, messages, runs, tasks},
-    tasks::{Head, head, messages_of},
+    store::entities::{conversations, runs, tasks},
+    tasks::{Head, head, messages_of, take_back},
 };
 
 const TRIAL_PROMPT: &str = "This is a test of your set-up. Use no tools, and reply with one short sentence.";
@@ -71,13 +71,7 @@ impl Engine {
         let next = Next { attempt: run.attempt, instruction: run.instruction.clone(), ..Next::new(run.cause) };
         let copy = runs::ActiveModel { position: Set(run.position), ..run_for(task, next, self.now()) };
         runs::Entity::insert(copy).exec_without_returning(&txn).await?;
-        let waiting =
-            messages::Entity::update_many().set(messages::ActiveModel { run_id: Set(None), ..Default::default() });
-        waiting
-            .filter(messages::Column::TaskId.eq(task.id))
-            .filter(messages::Column::RunId.eq(run.id))
-            .exec(&txn)
-            .await?;
+        take_back(&txn, task.id, run.id).await?;
 
         (run.cause, run.backend, run.instruction) = (RunCause::Setup, None, Some(command));
         let changes = runs::ActiveModel {

@@ -108,6 +108,9 @@ impl Waits {
         let because = |reason| Waiting { reason, until: None };
         let asking = load.0.iter().filter(|run| run.needs_person).filter_map(|run| run.task_id);
         let mut waits: HashMap<_, _> = asking.map(|task_id| (task_id, because(WaitReason::Person))).collect();
+        let elsewhere =
+            load.0.iter().filter(|run| run.machine_id != Some(engine.0.machine_id)).filter_map(|run| run.task_id);
+        waits.extend(elsewhere.map(|task_id| (task_id, because(WaitReason::Machine))));
 
         let queued: Vec<Id> =
             active.iter().filter(|(_, status)| *status == TaskStatus::Queued).map(|(id, _)| *id).collect();

@@ -110,6 +110,6 @@ pub async fn copy_positions(db: &impl ConnectionTrait) -> Result<()> {
     Ok(store::execute(db, sql, []).await?)
 }
 
-pub(super) async fn change_run(db: &impl ConnectionTrait, id: Id, changes: runs::ActiveModel) -> Result<()> {
+pub async fn change_run(db: &impl ConnectionTrait, id: Id, changes: runs::ActiveModel) -> Result<()> {
     Ok(runs::Entity::update_many().set(changes).filter(runs::Column::Id.eq(id)).exec(db).await.map(drop)?)
 }

@@ -60,10 +60,10 @@ impl Engine {
             }
         }
         change_run(&txn, run.id, changes).await?;
-        for signal in &chunk.signals {
-            if let Signal::Session(session_id) = signal {
-                remember_conversation(&txn, &run, session_id).await?;
-            }
+        if let Some(Signal::Session(session_id)) =
+            chunk.signals.iter().rfind(|signal| matches!(signal, Signal::Session(_)))
+        {
+            remember_conversation(&txn, &run, session_id).await?;
         }
         if let Some(ending) = ending {
             self.finish(&txn, &run, ending).await?;
@@ -82,12 +82,12 @@ fn added(total: Option<Stored<Usage>>, spent: Usage) -> Option<Stored<Usage>> {
 
 async fn remember_conversation(txn: &DatabaseTransaction, run: &runs::Model, session_id: &str) -> Result<()> {
     let Some(task_id) = run.task_id else { return Ok(()) };
-    let same = conversations::Entity::delete_many().filter(conversations::Column::TaskId.eq(task_id));
-    same.filter(conversations::Column::SessionId.eq(session_id)).exec(txn).await?;
+    conversations::Entity::delete_many().filter(conversations::Column::TaskId.eq(task_id)).exec(txn).await?;
     let conversation = conversations::ActiveModel {
         task_id: Set(Some(task_id)),
         agent_id: Set(run.agent_id),
         backend: Set(run.backend.ok_or_else(|| Error::not_found("backend"))?),
+        last_run_id: Set(run.id),
         session_id: Set(session_id.to_owned()),
         ..Default::default()
     };

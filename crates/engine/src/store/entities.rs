@@ -200,6 +200,7 @@ entity! {
         pub task_id: Option<Id>,
         pub agent_id: Id,
         pub backend: Backend,
+        pub last_run_id: Id,
         pub session_id: String,
     }
 }

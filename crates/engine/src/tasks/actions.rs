@@ -145,6 +145,15 @@ impl Engine {
         let running = runs::Column::TaskId.eq(id).and(runs::Column::Status.eq(RunStatus::Running));
         let stopping = runs::Entity::update_many().set(cancelled).filter(running).exec_with_returning(&txn).await?;
         for run in &stopping {
+            // Nobody here could ever see its end.
+            if run.machine_id != Some(self.0.machine_id) {
+                queue::change_run(
+                    &txn,
+                    run.id,
+                    runs::ActiveModel { finished_at: Set(Some(now)), ..Default::default() },
+                )
+                .await?;
+            }
             requests::close(&txn, run.id, None, now).await?;
         }
         self.commit_by(txn, caller, action, id).await?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use muster_model::{Error, ErrorCode, Id, NewTask, Result, RunCause, Task, TaskPatch, TaskStatus, limits, text};
+use muster_model::{Error, ErrorCode, Id, NewTask, Result, Run, RunCause, Task, TaskPatch, TaskStatus, limits, text};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, Set};
 
 use super::{Head, change, entering, visible, writable};
@@ -101,15 +101,16 @@ impl Engine {
             chosen => chosen.unwrap_or(false) || project.base_branch.is_none(),
         };
 
+        let started = queue::of_tasks(&txn, [id]).await?.values().flatten().any(Run::reached_an_agent);
+        let has_worktree = crate::store::entities::workspaces::Entity::find_by_id(id).one(&txn).await?.is_some();
+        let placed = started || has_worktree || task.conversation_id.is_some() || task.status == TaskStatus::Running;
         let fixed = [
-            ("in_folder", project_id == task.project_id && in_folder != task.in_folder),
-            ("prompt", prompt != task.prompt),
-            ("project_id", project_id != task.project_id),
-            ("attachment_ids", attachment_ids != task.attachment_ids.0),
+            ("project_id", placed && project_id != task.project_id),
+            ("in_folder", placed && in_folder != task.in_folder),
+            ("prompt", started && prompt != task.prompt),
+            ("attachment_ids", started && attachment_ids != task.attachment_ids.0),
         ];
-        if let Some((field, _)) = fixed.iter().find(|(_, changed)| *changed)
-            && queue::started(id).one(&txn).await?.is_some()
-        {
+        if let Some((field, _)) = fixed.iter().find(|(_, changed)| *changed) {
             return Err(
                 Error::conflict("The task has started, so this is fixed. Send a follow-up, or fork it.").at(field)
             );

@@ -1,12 +1,14 @@
 //! Follow-ups. Each is stored first; it then joins the turn in progress or opens the next.
 
-use muster_model::{Error, Id, Message, NewMessage, Result, RunCause, RunStatus, TaskStatus, limits, text};
+use muster_model::{
+    Error, Id, Message, NewMessage, Page, Paging, Result, RunCause, RunStatus, TaskStatus, limits, text,
+};
 use sea_orm::{
-    ActiveModelTrait, ColumnTrait, DatabaseTransaction, EntityTrait, ModelTrait, PaginatorTrait, QueryFilter,
-    QueryOrder, Select, Set,
+    ActiveModelTrait, ColumnTrait, ConnectionTrait, DatabaseTransaction, EntityTrait, ModelTrait, PaginatorTrait,
+    QueryFilter, QueryOrder, QuerySelect, QueryTrait, Select, Set,
 };
 
-use super::{Head, actions::require_agent, change, entering, failing, writable};
+use super::{Head, actions::require_agent, change, entering, failing, readable, writable};
 use crate::{
     Caller, Engine, attachments,
     runs::{self as queue, Next, live_for},
@@ -26,6 +28,14 @@ pub fn undelivered(task_id: Id) -> Select<messages::Entity> {
     of_task(task_id).filter(messages::Column::RunId.is_null())
 }
 
+/// Puts the messages that opened a run back among the undelivered.
+pub async fn take_back(db: &impl ConnectionTrait, task_id: Id, run_id: Id) -> Result<()> {
+    let waiting =
+        messages::Entity::update_many().set(messages::ActiveModel { run_id: Set(None), ..Default::default() });
+    let theirs = waiting.filter(messages::Column::TaskId.eq(task_id)).filter(messages::Column::RunId.eq(run_id));
+    Ok(theirs.filter(messages::Column::Steered.eq(false)).exec(db).await.map(drop)?)
+}
+
 pub fn view(message: messages::Model) -> Message {
     Message {
         id: message.id,
@@ -38,6 +48,14 @@ pub fn view(message: messages::Model) -> Message {
 }
 
 impl Engine {
+    pub async fn messages(&self, caller: &Caller, task_id: Id, paging: Paging) -> Result<Page<Message>> {
+        let (db, limit) = (self.0.db.read(), paging.limit()?);
+        readable(db, caller, task_id).await?;
+        let query =
+            of_task(task_id).apply_if(paging.after, |query, after| query.filter(messages::Column::Id.gt(after)));
+        Ok(Page::of(query.limit(limit + 1).all(db).await?.into_iter().map(view).collect(), limit, |message| message.id))
+    }
+
     pub async fn send_message(&self, caller: &Caller, task_id: Id, new: NewMessage) -> Result<Message> {
         let text =
             text::required("text", text::paragraphs("text", &new.text, limits::PROMPT_BYTES)?, "Write a message.")?;

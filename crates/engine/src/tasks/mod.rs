@@ -6,7 +6,7 @@ mod messages;
 mod read;
 
 pub use actions::require_agent;
-pub use messages::{of_task as messages_of, undelivered};
+pub use messages::{of_task as messages_of, take_back, undelivered};
 use muster_model::{Error, Failure, Id, Result, Review, TaskStatus, Timestamp};
 use sea_orm::{ColumnTrait, ConnectionTrait, DerivePartialModel, EntityTrait, QueryFilter, Set};
 

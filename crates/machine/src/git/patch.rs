@@ -17,7 +17,8 @@ pub fn stretch(patch: &str, after: usize) -> FileDiff {
     let mut lines: Vec<DiffLine> = (all.by_ref().take(STRETCH_LINES))
         .map(|(kind, old, new, line)| {
             let kept = text::head(line, LINE_BYTES);
-            let text = if kept.len() < line.len() { format!("{kept}…") } else { kept.to_owned() };
+            let mut text = if kept.len() < line.len() { format!("{kept}…") } else { kept.to_owned() };
+            text::reveal_hidden(&mut text);
             DiffLine { kind, old, new, text, changed: Vec::new() }
         })
         .collect();

@@ -17,12 +17,18 @@ pub struct FindBaseBranch {
     pub wanted: Option<String>,
 }
 
+/// The top of the checkout that a folder is in. Sandboxes leave empty `.git` folders about, which do not count.
+pub fn top_of(folder: &Path) -> Option<&Path> {
+    let is_link = |git: &Path| git.metadata().is_ok_and(|git| git.is_file() && git.len() > 0);
+    folder.ancestors().find(|dir| is_link(&dir.join(".git")) || dir.join(".git/HEAD").exists())
+}
+
 impl Request for FindBaseBranch {
     type Reply = Option<String>;
 
     async fn serve(self, machine: &Machine) -> io::Result<Option<String>> {
         let git = Git::at(machine, &self.folder);
-        if !Path::new(&self.folder).ancestors().any(|dir| dir.join(".git").exists()) {
+        if top_of(Path::new(&self.folder)).is_none() {
             return Ok(None);
         }
         // A folder that merely lies inside a repository, such as one of dotfiles, would not be in its worktrees.

@@ -98,6 +98,8 @@ impl Request for Seal {
             if strayed {
                 git.call(["symbolic-ref", "HEAD", &branch]).bytes().await?;
             }
+        }
+        if conflicts.is_empty() && commit != base {
             // The work is safe by now, even if a killed command has left the index locked.
             git.call(["reset", "--quiet"]).finish().await?;
         }

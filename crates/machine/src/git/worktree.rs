@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Worktree, branch_ref,
     command::{Git, fields, missing_base, refusal},
+    repository::top_of,
     seal::snapshot,
 };
 use crate::{Machine, Request};
@@ -63,7 +64,7 @@ impl Request for PlanWorktree {
     type Reply = (String, u16);
 
     async fn serve(self, machine: &Machine) -> io::Result<(String, u16)> {
-        let dir = &machine.workspaces_dir;
+        let dir = &machine.places.workspaces;
         let made = std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700).create(dir);
         let dir = made.and_then(|()| dir.canonicalize()).map_err(|error| {
             refusal(format!(
@@ -106,7 +107,7 @@ impl Request for AddWorktree {
         let pointer = fs::read_to_string(path.join(".git"))?;
         let git_dir = path.join(pointer.trim_end_matches('\n').trim_start_matches("gitdir: ")).canonicalize()?;
         let repository = Path::new(&worktree.repository);
-        let top = repository.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(repository);
+        let top = top_of(repository).unwrap_or(repository);
         let folder: PathBuf = path.join(repository.strip_prefix(top).unwrap_or(Path::new(""))).components().collect();
         fs::create_dir_all(&folder)?;
         if !self.copy.is_empty() {

@@ -90,7 +90,6 @@ impl Agent {
             let mut complaint = [0; 4096];
             let drained = self.exit.map(|(_, drained)| drained);
             tokio::select! {
-                biased;
                 Some(()) = self.child_signals.recv() => drop(self.reap()),
                 Some(read) = async { Some(self.stdout.as_mut()?.read_buf(&mut self.unread).await) } => {
                     if !read.is_ok_and(|bytes| bytes > 0) {
@@ -101,7 +100,12 @@ impl Agent {
                 Some(read) = async { Some(self.stderr.as_mut()?.read(&mut complaint).await) } => match read {
                     Ok(bytes @ 1..) => {
                         self.stderr_tail.extend(&complaint[..bytes]);
-                        self.stderr_tail.drain(..self.stderr_tail.len().saturating_sub(STDERR_TAIL_BYTES));
+                        let excess = self.stderr_tail.len().saturating_sub(STDERR_TAIL_BYTES);
+                        if excess > 0 {
+                            // Up to a space, since half a secret would not be recognised.
+                            let rest_of_word = self.stderr_tail[excess..].iter().take_while(|byte| !byte.is_ascii_whitespace());
+                            self.stderr_tail.drain(..excess + rest_of_word.count());
+                        }
                     }
                     _ => self.stderr = None,
                 },

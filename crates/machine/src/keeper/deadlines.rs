@@ -7,6 +7,9 @@ use tokio::time::Instant;
 
 use crate::Timeouts;
 
+/// Of a longer silence in a pause, the rest was waiting.
+const LONGEST_STEP: Duration = Duration::from_secs(60);
+
 pub struct Deadlines {
     timeouts: Timeouts,
     idle: Instant,
@@ -30,6 +33,16 @@ impl Deadlines {
             self.total += now - since;
             self.heard(now);
         }
+    }
+
+    /// The agent is at work although the clock is paused: counts the time up to now, and says if that was too long.
+    pub fn overran_in_pause(&mut self, now: impl FnOnce() -> Instant) -> bool {
+        let Some(since) = self.paused_at else { return false };
+        let now = now();
+        self.total += (now - since).saturating_sub(LONGEST_STEP);
+        self.paused_at = Some(now);
+        self.heard(now);
+        now >= self.total
     }
 
     pub fn next(&self) -> Option<Instant> {
@@ -59,6 +72,15 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
+
+    #[test]
+    fn an_agent_that_works_on_through_a_pause_still_runs_out_of_time() {
+        let (start, seconds) = (Instant::now(), Duration::from_secs);
+        let mut deadlines = Deadlines::new(Timeouts { idle: seconds(5), total: seconds(100) }, start);
+        deadlines.set_paused(true, start);
+        let overran = [30, 5000, 5005, 5010].map(|at| deadlines.overran_in_pause(|| start + seconds(at)));
+        assert_eq!((overran, deadlines.failure().kind), ([false, false, false, true], FailureKind::TotalTimeout));
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]

@@ -5,11 +5,12 @@ use std::{fs::File, io, os::unix::fs::FileExt, time::SystemTime};
 use muster_model::{Event, EventBody, Outcome, Timestamp, limits, text};
 use serde::Serialize;
 
-use super::secrets::{Secrets, Tail, reveal_hidden};
+use super::secrets::{Secrets, Tail};
 use crate::{Part, Signal, spool};
 
 /// An event can be large by the number of its parts, which cutting each text does not mend.
 const FRAME_BYTES: usize = 256 * 1024;
+const SUMMARY_CHARS: usize = 200;
 const ACTIVITY_CHARS: usize = 160;
 
 pub struct Log {
@@ -54,16 +55,23 @@ impl Log {
             EventBody::Usage { .. } | EventBody::Notice { .. } | EventBody::Unknown { .. } => {}
             _ => self.end_stream(),
         }
-        let is_request = matches!(body, EventBody::Request { .. });
+        let is_judged =
+            matches!(body, EventBody::Request { .. } | EventBody::ToolCall { .. } | EventBody::FileEdit { .. });
         for text in body.texts_mut() {
-            if is_request {
+            if is_judged {
                 self.secrets.redact(text);
-                reveal_hidden(text);
+                text::reveal_hidden(text);
             } else {
                 self.secrets.clean(text);
             }
         }
-        if let EventBody::ToolCall { name, summary, .. } = &body {
+        if let EventBody::ToolCall { name, summary, input, .. } = &mut body {
+            // Only now, since half a secret would not be recognised. What does not fit is given whole as the input.
+            let subject = std::mem::take(summary);
+            *summary = text::headline(&subject, SUMMARY_CHARS);
+            if input.is_empty() && summary != subject.trim() {
+                *input = subject;
+            }
             self.signal(&Signal::Activity(text::headline(
                 if summary.is_empty() { name } else { summary },
                 ACTIVITY_CHARS,

@@ -1,8 +1,9 @@
 //! Keeping secrets and terminal codes out of the log.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use regex::Regex;
 
 const MASK: &str = "[redacted]";
 const SECRET_WORDS: &[&str] =
@@ -25,7 +26,8 @@ pub struct Tail {
 
 impl Secrets {
     pub fn in_env(env: &BTreeMap<String, String>) -> Self {
-        let values: Vec<String> = env.iter().filter_map(|(name, value)| secret_in(name, value.trim())).collect();
+        let values = env.iter().filter_map(|(name, value)| secret_in(name, value.trim())).flat_map(forms);
+        let values: Vec<String> = values.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
         let finder = (!values.is_empty())
             .then(|| AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&values).ok())
             .flatten();
@@ -104,21 +106,23 @@ fn secret_in(name: &str, value: &str) -> Option<String> {
     (secret.len() >= if plain { 16 } else { 8 }).then_some(secret)
 }
 
+/// Only whole sequences go, so that an unfinished one cannot swallow what follows it.
 fn strip_terminal_codes(text: &mut String) {
+    static CODES: LazyLock<Regex> = LazyLock::new(|| {
+        let codes = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|\x1b\(B|[\x00-\x08\x0b\x0e-\x1f\x7f]";
+        Regex::new(codes).expect("a valid pattern")
+    });
     if text.bytes().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()) {
-        *text = anstream::adapter::strip_str(text).to_string().replace('\0', "");
+        *text = CODES.replace_all(text, "").into_owned();
     }
 }
 
-/// For text that a person approves: shows what would hide or reorder part of it, and removes nothing.
-pub fn reveal_hidden(text: &mut String) {
-    let hidden = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if text.contains(hidden) {
-        *text = text.chars().map(|c| if hidden(c) { c.escape_default().to_string() } else { c.into() }).collect();
-    }
+/// How a secret can show in a log: as it is, inside JSON, and line by line.
+fn forms(secret: String) -> impl Iterator<Item = String> {
+    let quoted = serde_json::Value::from(secret.as_str()).to_string();
+    let lines: Vec<String> =
+        secret.lines().filter(|line| line.len() >= 16 && !line.starts_with("-----")).map(str::to_owned).collect();
+    [quoted[1..quoted.len() - 1].to_owned(), secret].into_iter().chain(lines)
 }
 
 #[cfg(test)]
@@ -155,10 +159,21 @@ mod tests {
     }
 
     #[test]
-    fn nothing_in_a_command_stays_hidden() {
-        let mut command = "ls \u{1b}]0; rm -r x \u{7}\r\u{202e}".to_owned();
-        reveal_hidden(&mut command);
-        assert_eq!(command, r"ls \u{1b}]0; rm -r x \u{7}\r\u{202e}");
+    fn a_secret_is_masked_inside_json_and_line_by_line() {
+        let secrets = secrets(&[
+            ("DB_PASSWORD", r#"pa"ss\word99"#),
+            ("SIGNING_KEY", "-----BEGIN-----\nMIIBVgIBADANBgkqhkiG\n-----END-----"),
+        ]);
+        let mut text = r#"{"password": "pa\"ss\\word99"} 2: MIIBVgIBADANBgkqhkiG"#.to_owned();
+        secrets.clean(&mut text);
+        assert_eq!(text, r#"{"password": "[redacted]"} 2: [redacted]"#);
+    }
+
+    #[test]
+    fn an_unfinished_terminal_code_takes_nothing_with_it() {
+        let mut text = "a\u{1b}]0;title\u{7}b \u{1b}] after\nthe\trest".to_owned();
+        strip_terminal_codes(&mut text);
+        assert_eq!(text, "ab ] after\nthe\trest");
     }
 
     proptest! {

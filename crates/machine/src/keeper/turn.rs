@@ -112,19 +112,25 @@ impl Turn<'_> {
     }
 
     fn read_lines(&mut self) {
-        self.deadlines.heard(Instant::now());
+        let mut heard = false;
         while !matches!(self.state, State::Ended(_))
             && let Some(line) = self.agent.next_line()
         {
             match line {
                 Ok(line) => match String::from_utf8_lossy(&line).trim_end() {
                     "" if !self.keeps_blank_lines => {}
-                    line => self.feed(Input::Line(line)),
+                    line => {
+                        heard = true;
+                        self.feed(Input::Line(line));
+                    }
                 },
                 Err(LineTooLong) => {
                     self.log.notice(format!("A line of output over {} MiB was dropped.", limits::LINE_BYTES >> 20));
                 }
             }
+        }
+        if heard {
+            self.deadlines.heard(Instant::now());
         }
         if self.log.size() + self.sent_bytes > limits::RUN_LOG_BYTES {
             let limit = limits::RUN_LOG_BYTES >> 20;
@@ -176,6 +182,10 @@ impl Turn<'_> {
                 return;
             }
             EventBody::RequestClosed { key, .. } => drop(self.open_requests.remove(key)),
+            // Some CLIs work on while their question is open.
+            EventBody::Text { .. } | EventBody::ToolCall { .. } if self.deadlines.overran_in_pause(Instant::now) => {
+                self.stop(Outcome::Failed { failure: self.deadlines.failure() });
+            }
             _ => {}
         }
         self.log.event(body);

@@ -202,6 +202,7 @@ impl Agent {
         };
         let padding =
             "lorem ipsum ".repeat(FLOOD_LINE_BYTES)[..FLOOD_LINE_BYTES - before.len() - after.len() - 27].to_owned();
+        self.result = "Flooded.".into();
         let start = Instant::now();
         for number in 1..=count {
             if let Some(per_second) = per_second {

@@ -2,6 +2,7 @@
 
 mod board;
 mod floor;
+mod git;
 mod load;
 mod measure;
 mod start;
@@ -29,6 +30,7 @@ enum Part {
     Latency,
     Throughput,
     Board,
+    Git,
 }
 
 struct Bench {
@@ -79,6 +81,7 @@ async fn main() -> anyhow::Result<()> {
             Part::Start => start::run(&bench).await?,
             Part::Latency => load::latency(&bench).await?,
             Part::Throughput => load::throughput(&bench).await?,
+            Part::Git => git::run(&bench).await?,
             Part::Board => board::run(&bench).await?,
         }
     }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use muster_testkit::app::{App, Reply};
 
 use crate::{
-    Bench, floor,
+    Bench, Rig, floor,
     measure::{Samples, memory, printed_at, row},
 };
 
@@ -22,34 +22,43 @@ pub async fn to_healthy(app: &mut App) -> Samples {
     samples
 }
 
-pub async fn run(bench: &Bench) -> Result<()> {
-    let mut rig = bench.rig().await;
-    row("Start to healthy", to_healthy(&mut rig.app).await.median());
-    tokio::time::sleep(Duration::from_secs(1)).await;
-    row("Idle memory (RSS)", format!("{:.1} MB", memory(rig.app.server.pid(), "VmRSS")?));
-
-    let mut submits = Samples::default();
+pub async fn to_first_line(rig: &Rig) -> Result<Samples> {
+    let mut samples = Samples::default();
     for _ in 0..100 {
         let submitted = SystemTime::now();
         let (task_id, run_id) = rig.submit("flood: 1").await;
         // Out of the way of what is being timed.
-        tokio::time::sleep(Duration::from_millis(30)).await;
+        tokio::time::sleep(Duration::from_millis(60)).await;
         rig.app.settled(task_id).await;
         let first = rig.app.events(run_id).await.first().and_then(printed_at).context("a first line")?;
-        submits.0.push(first.duration_since(submitted)?);
+        samples.0.push(first.duration_since(submitted)?);
     }
-    let bare = Samples::of(100, async || floor::spawn().expect("the scripted agent runs")).await;
-    row("Submit to the agent's first line", format!("{} (bare spawn {})", submits.spread(), bare.median()));
+    Ok(samples)
+}
 
-    let started = Instant::now();
-    let mut tasks = Vec::new();
+pub async fn trivial_tasks(rig: &Rig) -> Result<String> {
+    let (started, mut tasks) = (Instant::now(), Vec::new());
     for _ in 0..200 {
         tasks.push(rig.submit("say: done").await.0);
     }
     for id in tasks.into_iter().rev() {
         anyhow::ensure!(rig.app.settled(id).await.result.is_some(), "a task failed");
     }
-    row("200 trivial tasks, submitted one by one", format!("{:.2} s", started.elapsed().as_secs_f64()));
+    Ok(format!("{:.2} s", started.elapsed().as_secs_f64()))
+}
+
+pub async fn run(bench: &Bench) -> Result<()> {
+    let mut rig = bench.rig().await;
+    row("Start to healthy", to_healthy(&mut rig.app).await.median());
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    row("Idle memory (RSS)", format!("{:.1} MB", memory(rig.app.server.pid(), "VmRSS")?));
+
+    let bare = Samples::of(100, async || floor::spawn().expect("the scripted agent runs")).await;
+    row(
+        "Submit to the agent's first line",
+        format!("{} (bare spawn {})", to_first_line(&rig).await?.spread(), bare.median()),
+    );
+    row("200 trivial tasks, submitted one by one", trivial_tasks(&rig).await?);
 
     for _ in 0..20 {
         rig.app.until_said(rig.submit("say: begun\nstall").await.1, "begun").await;
