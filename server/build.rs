@@ -11,8 +11,6 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
-/// For all assets of a release build, compressed.
-const BUDGET_BYTES: usize = 600 * 1024;
 
 fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
@@ -29,7 +27,6 @@ fn main() -> Result<()> {
     let (script, wasm) = if linting { Default::default() } else { bind(&compile(&root, &out, release)?, &out)? };
 
     let mut table = String::new();
-    let mut total = 0;
     for (constant, extension, media_type, bytes) in [
         ("STYLE", "css", "text/css; charset=utf-8", stylesheet(&root.join("style"), &classes)?.into_bytes()),
         ("SCRIPT", "js", "text/javascript; charset=utf-8", script),
@@ -40,7 +37,6 @@ fn main() -> Result<()> {
         let quality = if release { 11 } else { 1 };
         let parameters = brotli::enc::BrotliEncoderParams { quality, ..Default::default() };
         brotli::BrotliCompress(&mut bytes.as_slice(), &mut packed, &parameters)?;
-        total += packed.len();
 
         let name = format!("muster-{}.{extension}", hex::encode(&Sha256::digest(&bytes)[..8]));
         let (plain, brotli) = (out.join(format!("muster.{extension}")), out.join(format!("muster.{extension}.br")));
@@ -50,9 +46,6 @@ fn main() -> Result<()> {
             "pub static {constant}: Asset = Asset {{ name: {name:?}, media_type: {media_type:?}, \
              plain: include_bytes!({plain:?}), brotli: include_bytes!({brotli:?}) }};\n"
         );
-    }
-    if release && total > BUDGET_BYTES {
-        println!("cargo::warning=The browser's assets take {total} bytes compressed; the budget is {BUDGET_BYTES}.");
     }
     Ok(fs::write(out.join("assets.rs"), table)?)
 }

@@ -42,6 +42,18 @@ pub async fn timed(rig: &Rig, path: &str, expected: &str) -> Result<Samples> {
     Ok(Samples::of(100, async || drop(fetch().await)).await)
 }
 
+async fn asset_bytes(rig: &Rig) -> Result<usize> {
+    let get = |path: &str| rig.app.http.get(format!("{}{path}", rig.app.server.url)).bearer_auth(&rig.app.token);
+    let page = get("/").send().await?.text().await?;
+    let mut bytes = 0;
+    for asset in
+        page.split(['"', '\'']).filter(|word| word.starts_with("/assets/")).collect::<std::collections::HashSet<_>>()
+    {
+        bytes += get(asset).header("accept-encoding", "br").send().await?.error_for_status()?.bytes().await?.len();
+    }
+    Ok(bytes)
+}
+
 pub async fn run(bench: &Bench) -> Result<()> {
     let mut rig = bench.rig().await;
     let (long_task, long_run) = rig.submit("flood: 50000\nsay: The last word").await;
@@ -52,6 +64,8 @@ pub async fn run(bench: &Bench) -> Result<()> {
     );
     let middle = format!("/api/v1/runs/{long_run}/events?after=25000&limit=1000");
     row("1,000 events from its middle", timed(&rig, &middle, "26000").await?.median());
+
+    row("Code and styles sent to the browser, compressed", format!("{} KB", asset_bytes(&rig).await? / 1024));
 
     // Every column is in use: some tasks run, and more wait than the queue's column shows.
     rig.app.settings(json!({"max_runs": 4})).await;
