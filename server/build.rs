@@ -102,7 +102,7 @@ fn classes_in(sources: &Path) -> Result<String> {
 fn stylesheet(style: &Path, classes: &str) -> Result<String> {
     let mut config = encre_css::Config::from_file(style.join("encre.toml"))?;
     let mut sheet = encre_css::generate([], &config);
-    for file in ["tokens.css", "kit.css", "transcript.css"] {
+    for file in ["tokens.css", "kit.css", "transcript.css", "review.css"] {
         sheet += &fs::read_to_string(style.join(file))?;
     }
     config.preflight = encre_css::Preflight::new_none();

@@ -82,6 +82,18 @@ engine_calls! {
     send_message(task_id: Id, message: model::NewMessage) -> model::Message = (task_id, message);
     withdraw_message(task_id: Id, id: Id) -> () = (task_id, id);
 
+    add_comment(task_id: Id, comment: model::NewComment) -> model::Comment = (task_id, comment);
+    delete_comment(task_id: Id, id: Id) -> () = (task_id, id);
+    send_review(task_id: Id, input: model::ReviewInput) -> model::Message = (task_id, input);
+    merge_task(id: Id, input: model::MergeInput) -> model::Task = (id, input);
+    cancel_merge(id: Id) -> model::Task = (id);
+    check_task(id: Id) -> model::Task = (id);
+    resolve_conflicts(id: Id) -> model::Task = (id);
+    push_task(id: Id) -> model::Pushed = (id);
+    discard_task(id: Id) -> model::Task = (id);
+    trust_task(id: Id) -> model::Task = (id);
+    workspaces(paging: model::Paging) -> model::Page<model::WorkspaceUse> = (paging);
+
     run(id: Id) -> model::Run = (id);
     events(run_id: Id, paging: model::Paging) -> model::Page<model::Event> = (run_id, paging);
     event(run_id: Id, seq: i64) -> model::Event = (run_id, seq);
@@ -99,6 +111,7 @@ engine_calls! {
     trust_project(id: Id) -> model::Project = (id);
     delete_project(id: Id) -> () = (id);
     list_folders(path: String) -> model::FolderListing = (&path);
+    default_base_branch(path: String) -> Option<String> = (&path);
 
     settings() -> model::Settings = ();
     update_settings(input: model::Settings) -> model::Settings = (input);

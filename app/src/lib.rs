@@ -6,8 +6,10 @@
 mod agents;
 mod api;
 mod board;
+mod changes;
 mod inbox;
 mod projects;
+mod review;
 mod search;
 mod settings;
 mod shell;

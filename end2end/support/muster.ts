@@ -9,6 +9,7 @@ export interface Task {
   id: number;
   status: string;
   prompt: string;
+  in_folder: boolean;
   start_at: string | null;
   runs: { id: number; last_seq: number; started_at: string | null; finished_at: string | null }[];
 }
@@ -60,9 +61,9 @@ export class Muster {
   }
 
   /** One project and one scripted agent, made once. */
-  furnish() {
+  furnish(project: object = {}) {
     this.defaults ??= (async () => ({
-      project_id: (await this.addProject({ max_runs: 4 })).id,
+      project_id: (await this.addProject({ max_runs: 4, ...project })).id,
       agent_id: (await this.addAgent()).id,
     }))();
     return this.defaults;
@@ -79,6 +80,12 @@ export class Muster {
   async finishedTask(prompt: string, fields: object = {}): Promise<number> {
     const id = await this.addTask(prompt, fields);
     await expect.poll(async () => (await this.task(id)).runs[0]?.finished_at, { timeout: 120_000 }).toBeTruthy();
+    return id;
+  }
+
+  async taskInReview(prompt: string, fields: object = {}): Promise<number> {
+    const id = await this.addTask(prompt, fields);
+    await expect.poll(async () => (await this.task(id)).status, { timeout: 120_000 }).toBe("review");
     return id;
   }
 

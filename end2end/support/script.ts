@@ -6,5 +6,8 @@ export const script = {
   /** Messages that are numbered from 1. */
   flood: (count: number) => `flood: ${count} messages`,
   floodNumbers: (text: string) => Array.from(text.matchAll(/(\d+) \d{19} /g), (match) => Number(match[1])),
+  /** Runs the command unasked. */
+  shell: (command: string) => `shell: ${command}`,
+  write: (path: string, text: string) => `write: ${path} | ${text}`,
   awaitSteering: "hear",
 };

@@ -1,5 +1,6 @@
 import { test as base, expect, type Page } from "@playwright/test";
 import { Muster } from "./muster.ts";
+import { Repository } from "./repository.ts";
 
 export { expect };
 
@@ -68,6 +69,26 @@ export class App {
     return this.page.getByRole("status", { name: "Status" });
   }
 
+  tab(name: string) {
+    return this.page.getByRole("navigation", { name: "Views" }).getByRole("link", { name });
+  }
+
+  file(path: string) {
+    return this.page.getByRole("article", { name: path, exact: true });
+  }
+
+  async comment(line: string, text: string) {
+    await this.button(`Comment on ${line}`).click();
+    await this.field("Comment").fill(text);
+    await this.button("Add comment").click();
+    await expect(this.field("Comment")).toHaveCount(0);
+  }
+
+  async merge() {
+    await this.button("Merge").click();
+    await this.button("Squash and merge").click();
+  }
+
   async pick(menu: string | RegExp, item: string) {
     await this.button(menu).click();
     await this.page.getByRole("menu").getByText(item, { exact: true }).click();
@@ -86,7 +107,7 @@ export class App {
   }
 }
 
-export const test = base.extend<{ flags: string[]; muster: Muster; app: App }>({
+export const test = base.extend<{ flags: string[]; muster: Muster; app: App; repository: Repository }>({
   flags: [[], { option: true }],
 
   muster: async ({ flags }, use) => {
@@ -94,6 +115,9 @@ export const test = base.extend<{ flags: string[]; muster: Muster; app: App }>({
     await use(muster);
     await muster.stop();
   },
+
+  /** Makes the project's folder a repository. */
+  repository: ({ muster }, use) => use(new Repository(muster.folder)),
 
   // Fails the test on any console error or warning, which is how hydration and policy faults show.
   app: async ({ page, muster }, use) => {

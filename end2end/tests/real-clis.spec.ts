@@ -74,3 +74,46 @@ test("a real agent's edit shows as a diff and its question as a form", async ({ 
   await app.button("Send answer").click();
   await expect(app.transcript.locator(".prose").last()).toContainText("Blue");
 });
+
+test("a failed check is fixed, a comment is answered, and the work merges", async ({
+  app,
+  page,
+  muster,
+  clis,
+  repository,
+}) => {
+  // The scripted model plays the steps in what it is told, so the check's output and the comment direct it.
+  const check = "grep -q Hello greeting.txt || { echo 'edit: greeting.txt | Helo | Hello'; exit 1; }; echo all good";
+  repository.commit({ "check.sh": check });
+  await muster.addProject({ check_command: "sh check.sh", setup_command: "echo ready" });
+  await muster.addAgent({ permissions: "edit", ...clis.claude });
+  await app.open("/?new");
+  await app.field("Prompt").fill("Add a greeting\n\nwrite: greeting.txt | Helo");
+  await app.button("Start task").click();
+  await app.link("Open").click();
+
+  await expect(app.status).toHaveText("Checks passed");
+  const commands = app.transcript.locator("summary").filter({ hasText: /Setup|Check|Asked/ });
+  await expect(commands).toHaveText([/echo ready\s*Succeeded/, /sh check.sh\s*Failed/, /fix the check/, /Passed/]);
+  await app.tab("Checks").click();
+  await expect(app.lane("Log")).toContainText("all good");
+  await page.getByRole("link", { name: /^Failed/ }).click();
+  await expect(app.lane("Log")).toContainText("The command failed");
+
+  await app.tab("Changes").click();
+  await app.comment("added line 1", "Name the world.\nedit: greeting.txt | Hello | Hello, world");
+  await app.button("Request changes 1").click();
+  await app.button("Send review").click();
+  await expect(app.file("greeting.txt").locator("[data-change=added]")).toHaveText("Hello, world");
+  await expect(app.status).toHaveText("Checks passed");
+  await expect(page.getByText("Live", { exact: true })).toHaveCount(0);
+
+  await app.button("Merge").click();
+  await app.field("Commit message").fill("Greet the world");
+  await app.button("Squash and merge").click();
+  await expect(app.status).toHaveText("Merged into main");
+  expect(repository.git("log", "--format=%s", "-1", "main")).toBe("Greet the world");
+  expect(repository.git("show", "main:greeting.txt")).toBe("Hello, world");
+  await app.link("Board").click();
+  await expect(app.card("Add a greeting")).toContainText("Merged into main");
+});

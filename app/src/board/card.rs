@@ -8,6 +8,7 @@ use super::BoardState;
 use crate::{
     api,
     inbox::quick_answer,
+    review::{size_line, work_mark},
     shell::{Shell, shell},
     task,
     ui::{Clock, Mark, Menu, Tone, avatar, format, icon, menu_action, menu_rule, part, tags},
@@ -46,7 +47,9 @@ pub(super) fn view(state: BoardState, card: Memo<Card>) -> AnyView {
             <a href=shell.task_href(id) class="card-title" draggable="false">
                 {move || card.read().title.clone()}
             </a>
-            {move || card.with(|card| (card_mark(card, clock).map(Mark::line), card_tags(card)))}
+            {move || {
+                card.with(|card| (card_mark(shell, card, clock).map(Mark::line), card_size(card), card_tags(card)))
+            }}
             {move || request.get().map(|request| quick_answer(&request))}
             {move || card.with(|card| byline(card, clock))}
             <div class="card-tools">
@@ -96,13 +99,14 @@ fn moves(shell: Shell, state: BoardState, id: Id, lane: Lane) -> AnyView {
 /// A card as a row of a list, with `more` under its title.
 pub fn card_row(card: &Card, more: AnyView) -> AnyView {
     let clock = Clock::current();
-    let mark = card_mark(card, clock).unwrap_or_else(|| status_mark(card.status, card.waiting, clock));
+    let mark = card_mark(shell(), card, clock).unwrap_or_else(|| status_mark(card.status, card.waiting, clock));
     view! {
         <article class="panel card">
             <a href=shell().task_href(card.id) class="card-title">
                 {card.title.clone()}
             </a>
             {mark.line()}
+            {card_size(card)}
             {more}
             {card_tags(card)}
             {byline(card, clock)}
@@ -113,6 +117,7 @@ pub fn card_row(card: &Card, more: AnyView) -> AnyView {
 
 pub fn status_mark(status: TaskStatus, waiting: Option<Waiting>, clock: Clock) -> Mark {
     match (waiting, status) {
+        (_, TaskStatus::Review) => Mark::new(Tone::Ask, lu::LuGitPullRequest, "In review"),
         (Some(Waiting { reason: reason @ (WaitReason::Person | WaitReason::Configuration), .. }), _) => {
             Mark::new(Tone::Ask, lu::LuHand, reason.label())
         }
@@ -123,7 +128,6 @@ pub fn status_mark(status: TaskStatus, waiting: Option<Waiting>, clock: Clock) -
         (None, TaskStatus::Backlog) => Mark::new(Tone::Muted, lu::LuCircleDashed, "Backlog"),
         (None, TaskStatus::Queued) => Mark::new(Tone::Muted, lu::LuClock, "Queued"),
         (None, TaskStatus::Running) => Mark::working("Running"),
-        (None, TaskStatus::Review) => Mark::new(Tone::Ask, lu::LuGitPullRequest, "In review"),
         (None, TaskStatus::Done) => Mark::new(Tone::Good, lu::LuCircleCheck, "Done"),
         (None, TaskStatus::Failed) => Mark::problem("Failed"),
         (None, TaskStatus::Cancelled) => Mark::new(Tone::Muted, lu::LuBan, "Cancelled"),
@@ -131,7 +135,11 @@ pub fn status_mark(status: TaskStatus, waiting: Option<Waiting>, clock: Clock) -
 }
 
 /// What the card's lane does not already say.
-fn card_mark(card: &Card, clock: Clock) -> Option<Mark> {
+fn card_mark(shell: Shell, card: &Card, clock: Clock) -> Option<Mark> {
+    let base_branch = shell.project(card.project_id).and_then(|project| project.base_branch);
+    if let Some(mark) = work_mark(card.status, &card.review, base_branch.as_deref().unwrap_or("its base branch")) {
+        return Some(mark);
+    }
     let mark = status_mark(card.status, card.waiting, clock);
     let text = match (&card.request, card.status) {
         (Some(request), _) => {
@@ -145,6 +153,12 @@ fn card_mark(card: &Card, clock: Clock) -> Option<Mark> {
         _ => return None,
     };
     Some(Mark { text: text.unwrap_or(mark.text), ..mark })
+}
+
+fn card_size(card: &Card) -> Option<AnyView> {
+    let flagged = Mark::new(Tone::Ask, lu::LuTriangleAlert, "Changes agent or CI configuration");
+    let flagged = (!card.review.flagged.is_empty()).then(|| flagged.line());
+    card.review.has_unmerged_work().then(|| (flagged, size_line(card.review.size)).into_any())
 }
 
 fn card_tags(card: &Card) -> Option<AnyView> {

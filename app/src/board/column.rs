@@ -1,4 +1,4 @@
-//! One lane of the board. On a phone the lanes stack, with running work first.
+//! One lane of the board. On a phone the lanes stack, with running work and reviews first.
 
 use icondata_lu as lu;
 use leptos::prelude::*;
@@ -57,7 +57,7 @@ pub(super) fn view(state: BoardState, column: Memo<Column>) -> AnyView {
             aria-label=lane.label()
             data-lane=lane.to_string()
             class="flex shrink-0 flex-col md:min-w-[220px] md:max-w-[420px] md:flex-1"
-            class=("max-md:order-first", lane == Lane::Running)
+            class=("max-md:order-first", matches!(lane, Lane::Running | Lane::Review))
         >
             <h2 class="flex h-10 shrink-0 items-center gap-2 px-2">
                 <span data-tone=tone.name()>{icon(glyph)}</span>

@@ -47,8 +47,14 @@ pub fn BoardPage() -> impl IntoView {
                 focus_soon(format!("[popovertarget=card-menu-{id}]"));
             }
         });
-        let columns = part(board, |board| {
-            board.columns.iter().filter(|column| column.lane != Lane::Review || column.total > 0).cloned().collect()
+        let columns = part(board, move |board| {
+            let any_git = shell.overview.read().projects.iter().any(|project| project.base_branch.is_some());
+            board
+                .columns
+                .iter()
+                .filter(|column| column.lane != Lane::Review || any_git || column.total > 0)
+                .cloned()
+                .collect()
         });
         view! {
             <Header title="Board">

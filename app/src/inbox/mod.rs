@@ -11,8 +11,8 @@ pub use request::{ask_detail, ask_summary, quick_answer, request_cards};
 use crate::{
     api,
     board::card_row,
-    projects::held_projects,
-    shell::{Page, load, shell},
+    projects::{held_projects, held_task},
+    shell::{Page, load, load_once, shell},
     ui::{Clock, Empty, Section, icon, part, rows},
 };
 
@@ -21,19 +21,25 @@ pub fn InboxPage() -> impl IntoView {
     load(api::inbox, |inbox| {
         let requests = part(inbox, |inbox| inbox.requests.clone());
         let failures = part(inbox, |inbox| inbox.failures.clone());
+        let reviews = part(inbox, |inbox| inbox.reviews.clone());
+        let held = part(inbox, |inbox| inbox.held.clone());
         let overview = shell().overview;
         let any_held = move || overview.read().projects.iter().any(|project| !project.changed_config.is_empty());
+        let is_empty =
+            move || requests.read().is_empty() && [failures, reviews, held].iter().all(|cards| cards.read().is_empty());
         view! {
             <Page title="Inbox">
-                {held_projects(None)} <Show when=move || !requests.read().is_empty()>
+                {held_projects(None)} {rows(held, |card| card.id, hold)} <Show when=move || !requests.read().is_empty()>
                     <Section title="Waiting for you">{request_cards(requests, origin)}</Section>
+                </Show> <Show when=move || !reviews.read().is_empty()>
+                    <Section title="Ready for review">{rows(reviews, |card| card.id, review)}</Section>
                 </Show> <Show when=move || !failures.read().is_empty()>
                     <Section title="Failed">{rows(failures, |card| card.id, failure)}</Section>
-                </Show> <Show when=move || requests.read().is_empty() && failures.read().is_empty() && !any_held()>
+                </Show> <Show when=move || is_empty() && !any_held()>
                     <Empty
                         glyph=lu::LuInbox
                         title="Nothing needs you"
-                        about="Permission requests, questions and failed tasks gather here. The tab's title shows how many."
+                        about="Permission requests, questions, reviews and failed tasks gather here. The tab's title shows how many."
                     >
                         <a href=shell().href("/") class="btn">
                             "Go to the board"
@@ -61,6 +67,24 @@ fn origin(request: &Request) -> AnyView {
         </p>
     }
     .into_any()
+}
+
+fn hold(card: Memo<Card>) -> AnyView {
+    let id = card.read_untracked().id;
+    load_once(move || api::task(id), move |task| task.ok().and_then(|task| held_task(id, task.workspace?)).into_any())
+}
+
+fn review(card: Memo<Card>) -> AnyView {
+    let href = shell().task_href(card.read_untracked().id) + "?tab=changes";
+    let link = move || {
+        view! {
+            <a href=href.clone() class="btn btn-small relative w-fit">
+                {icon(lu::LuFileDiff)}
+                "Review changes"
+            </a>
+        }
+    };
+    (move || card_row(&card.read(), link().into_any())).into_any()
 }
 
 fn failure(card: Memo<Card>) -> AnyView {

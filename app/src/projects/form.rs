@@ -4,7 +4,7 @@ use icondata_lu as lu;
 use leptos::prelude::*;
 use muster_model::{Error, Id, Project, ProjectInput};
 
-use super::picker::FolderPicker;
+use super::{picker::FolderPicker, workflow::Workflow};
 use crate::{
     api,
     shell::{Page, for_parameter, problem_page, shell},
@@ -30,6 +30,7 @@ fn form(project: Option<Project>) -> AnyView {
     let (shell, submission, picking) = (shell(), Submission::new("project"), RwSignal::new(false));
     let id = project.as_ref().map(|project| project.id);
     let title = project.as_ref().map_or("Add a project".to_owned(), |project| format!("Edit {}", project.name));
+    let workflow = Workflow::new(project.as_ref());
     let texts = project
         .map(|project| [project.path, project.name, project.allow_rules.join("\n"), project.max_runs.to_string()]);
     let [path, name, rules, max_runs] = texts.unwrap_or_default().map(RwSignal::new);
@@ -39,7 +40,7 @@ fn form(project: Option<Project>) -> AnyView {
             path: path.get(),
             allow_rules: rules.read().lines().filter(|rule| !rule.trim().is_empty()).map(str::to_owned).collect(),
             max_runs: optional_number("max_runs", &max_runs.read())?,
-            ..ProjectInput::default()
+            ..workflow.input()?
         })
     };
     // Until there is a task, the board's guide has the next step.
@@ -50,8 +51,8 @@ fn form(project: Option<Project>) -> AnyView {
         (Ok(input), Some(id)) => submission.send(api::update_project(id, input), move |_| shell.saved("/projects")),
     };
     let delete = move |id: Id| {
-        let consequence =
-            "Its tasks and their transcripts are lost for good. The folder and its files are not touched.";
+        let consequence = "Its tasks and their transcripts are lost for good. The folder and its files are not touched, and \
+             unmerged work stays on its branches.";
         shell.confirmations.ask("Delete", "this project", consequence, move || {
             submission.send(api::delete_project(id), move |()| shell.saved("/projects"));
         });
@@ -94,8 +95,9 @@ fn form(project: Option<Project>) -> AnyView {
                     label="Tasks at once"
                     value=max_runs
                     placeholder="1"
-                    hint="Tasks share this folder, so with more than one they can overwrite each other's edits."
+                    hint="For tasks that work in the folder itself. With more than one, they can overwrite each other's edits."
                 />
+                {workflow.fields(path)}
                 {id.is_none().then(|| Mark::new(Tone::Ask, lu::LuTriangleAlert, TRUST).note())}
                 <RecordButtons
                     id

@@ -1,4 +1,4 @@
-//! How many runs there may be, how long they may take, and how often they are retried.
+//! How many runs there may be, how long they may take, how often they are retried, and how long worktrees stay.
 
 use leptos::prelude::*;
 use muster_model::{Error, Settings};
@@ -11,8 +11,9 @@ use crate::{
 
 pub fn form(settings: Settings) -> AnyView {
     let (toasts, submission) = (shell().toasts, Submission::new("settings"));
-    let [runs, processes, retries] =
-        [settings.max_runs, settings.max_processes, settings.max_retries].map(|count| RwSignal::new(count.to_string()));
+    let [runs, processes, retries, keep] =
+        [settings.max_runs, settings.max_processes, settings.max_retries, settings.keep_workspaces_hours]
+            .map(|count| RwSignal::new(count.to_string()));
     let [idle, total] =
         [settings.idle_timeout_seconds, settings.total_timeout_seconds].map(|seconds| RwSignal::new(minutes(seconds)));
     let read = move || -> Result<_, Error> {
@@ -22,7 +23,7 @@ pub fn form(settings: Settings) -> AnyView {
             idle_timeout_seconds: seconds("idle_timeout_seconds", &idle.read())?,
             total_timeout_seconds: seconds("total_timeout_seconds", &total.read())?,
             max_retries: number("max_retries", &retries.read())?,
-            ..settings
+            keep_workspaces_hours: number("keep_workspaces_hours", &keep.read())?,
         })
     };
     let submit = move || match untrack(read) {
@@ -62,6 +63,12 @@ pub fn form(settings: Settings) -> AnyView {
                         label="Retries"
                         value=retries
                         hint="After a passing fault, such as an overloaded provider."
+                    />
+                    <Input
+                        name="keep_workspaces_hours"
+                        label="Keep worktrees, in hours"
+                        value=keep
+                        hint="After a task has finished. Unmerged work is always kept."
                     />
                 </div>
                 <Buttons>

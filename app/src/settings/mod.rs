@@ -1,7 +1,8 @@
-//! Settings: limits, API tokens, the theme and signing out.
+//! Settings: limits, worktrees, API tokens, the theme and signing out.
 
 mod limits;
 mod tokens;
+mod worktrees;
 
 use icondata_lu as lu;
 use leptos::prelude::*;
@@ -25,6 +26,9 @@ pub fn SettingsPage() -> impl IntoView {
                     about="These apply to all projects and agents. Time spent waiting for you never counts."
                 >
                     {limits::form(data.read_untracked().0)}
+                </Section>
+                <Section title="Worktrees" about="Each task in a git project works in a folder of its own.">
+                    {worktrees::view()}
                 </Section>
                 <Section title="API tokens" about="For scripts that use the REST API. A token can do all that you can.">
                     {tokens::view(part(data, |(_, tokens)| tokens.clone()))}

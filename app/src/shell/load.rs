@@ -9,7 +9,10 @@ use muster_model::ErrorCode;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{problem_page, shell};
-use crate::api::Reply;
+use crate::{
+    api::{Fault, Reply},
+    ui::Mark,
+};
 
 pub trait Data: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static {}
 impl<T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static> Data for T {}
@@ -34,6 +37,22 @@ pub fn load<T: Data, F: Future<Output = Reply<T>> + Send + 'static>(
     fetch: impl Fn() -> F + Copy + Send + Sync + 'static,
     view: impl Fn(Memo<T>) -> AnyView + Send + 'static,
 ) -> AnyView {
+    load_or(fetch, view, problem_page)
+}
+
+/// Like `load`, for a part of a page.
+pub fn load_part<T: Data, F: Future<Output = Reply<T>> + Send + 'static>(
+    fetch: impl Fn() -> F + Copy + Send + Sync + 'static,
+    view: impl Fn(Memo<T>) -> AnyView + Send + 'static,
+) -> AnyView {
+    load_or(fetch, view, |fault| view! { <div class="p-3">{Mark::problem(fault.message).note()}</div> }.into_any())
+}
+
+fn load_or<T: Data, F: Future<Output = Reply<T>> + Send + 'static>(
+    fetch: impl Fn() -> F + Copy + Send + Sync + 'static,
+    view: impl Fn(Memo<T>) -> AnyView + Send + 'static,
+    refused: fn(Fault) -> AnyView,
+) -> AnyView {
     let fetches = refetches(fetch);
     load_once(fetch, move |first| {
         let state = RwSignal::new(first);
@@ -48,7 +67,7 @@ pub fn load<T: Data, F: Future<Output = Reply<T>> + Send + 'static>(
             state.read().as_ref().ok().or(previous).cloned().expect("the view exists only after a good answer")
         };
         (move || match problem.get() {
-            Some(fault) => problem_page(fault),
+            Some(fault) => refused(fault),
             None => untrack(|| view(Memo::new(latest))),
         })
         .into_any()

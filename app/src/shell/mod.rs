@@ -19,7 +19,7 @@ use leptos_router::{
     params::ParamsMap,
 };
 pub use live::Live;
-pub use load::{follow, load, load_once, refetches};
+pub use load::{follow, load, load_once, load_part, refetches};
 use muster_model::{Agent, Id, Overview, Project, Timestamp};
 pub use page::{Header, NewTaskButton, Page, Pager, SearchButton, problem_page};
 use serde::{Deserialize, Serialize};

@@ -6,10 +6,11 @@ use wasm_bindgen::JsCast;
 use super::{Overlay, Shell, shell};
 use crate::ui::{Dialog, find};
 
-const SHORTCUTS: [(&str, &str); 7] = [
+const SHORTCUTS: [(&str, &str); 8] = [
     ("Ctrl K", "Search, or jump to a page"),
     ("N", "New task"),
-    ("Ctrl Enter", "Start the task that you are writing"),
+    ("Ctrl Enter", "Submit the task, comment or review that you are writing"),
+    ("↑ ↓", "Go from a line number in a diff to the next; Enter comments on it"),
     ("Enter", "Send a follow-up"),
     ("Shift Enter", "New line in a follow-up"),
     ("Esc", "Close a dialog or menu; cancel a drag"),

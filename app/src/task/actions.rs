@@ -42,7 +42,8 @@ pub fn menu_items(shell: Shell, id: Id, status: TaskStatus, waiting: Option<Wait
     let changes =
         status_actions(status, waiting).map(|(glyph, label, act)| menu_action(glyph, label, move || act(shell, id)));
     let delete = move || {
-        let consequence = "Its runs are stopped and its transcript is lost for good. Files that the agent wrote stay.";
+        let consequence = "Its runs are stopped and its transcript is lost for good. Unmerged work stays on its branch, \
+                           and files written in the project's folder stay there.";
         shell.confirmations.ask("Delete", &format!("task #{id}"), consequence, move || {
             if untrack(|| shell.path()) == format!("/tasks/{id}") {
                 shell.replace(shell.href("/"));

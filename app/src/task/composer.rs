@@ -1,34 +1,30 @@
 //! Steering a running agent, or following up on a finished turn.
 
 use leptos::prelude::*;
-use muster_model::{Id, NewMessage, TaskDetail, TaskStatus};
+use muster_model::{NewMessage, TaskDetail, TaskStatus};
 
 use super::prompt_box::{Images, PromptBox};
 use crate::{
     api,
     shell::shell,
-    ui::{Form, FormProblem, Submission, forget, is_enter, part, recall, remember},
+    ui::{Form, FormProblem, Submission, is_enter, keep_draft, part},
 };
 
 #[component]
-pub fn Composer(detail: Memo<TaskDetail>, sent: Trigger) -> impl IntoView {
+pub fn Composer(detail: Memo<TaskDetail>, draft_key: String, sent: Trigger) -> impl IntoView {
     let shell = shell();
-    let (id, created_at) = detail.with_untracked(|detail| (detail.task.id, detail.task.created_at));
+    let id = detail.read_untracked().task.id;
     let submission = Submission::new("composer");
     let (text, images) = (RwSignal::new(String::new()), Images::new(submission, Vec::new()));
 
-    // The time tells this task from one with the same id in an earlier data folder.
-    let draft_key = format!("muster.follow-up.{id}.{}", created_at.0);
-    Effect::new(move |ran: Option<()>| {
-        if let (None, Some((saved, ids))) = (ran, recall::<(String, Vec<Id>)>(&draft_key)) {
+    keep_draft(
+        draft_key,
+        move || Some((text.get(), images.ids.get())).filter(|(text, ids)| !text.is_empty() || !ids.is_empty()),
+        move |(saved, ids)| {
             text.set(saved);
             images.ids.set(ids);
-        }
-        match (text.get(), images.ids.get()) {
-            (text, ids) if text.is_empty() && ids.is_empty() => forget(&draft_key),
-            draft => remember(&draft_key, &draft),
-        }
-    });
+        },
+    );
 
     let send = move || match images.settled() {
         Err(error) => submission.refuse(error.into()),

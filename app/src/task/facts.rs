@@ -4,7 +4,10 @@ use icondata_lu as lu;
 use leptos::prelude::*;
 use muster_model::{PlanStep, StepStatus, TaskDetail, TaskStatus};
 
-use crate::ui::{Clock, Mark, Tone, avatar, format, tags};
+use crate::{
+    review::short,
+    ui::{Clock, CopyButton, Mark, Tone, avatar, format, part, tags},
+};
 
 pub fn view(detail: Memo<TaskDetail>) -> AnyView {
     let clock = Clock::current();
@@ -23,11 +26,28 @@ pub fn view(detail: Memo<TaskDetail>) -> AnyView {
         // A CLI may report its usage only as a turn ends.
         let usage =
             (task.usage.is_some() || started.and(finished).is_some()).then(|| format::usage(task.usage).into_any());
+        let code = |text: String| view! { <code>{text}</code> }.into_any();
+        let long = |text: String| {
+            view! {
+                <code class="block select-all truncate" title=text.clone()>
+                    {text.clone()}
+                </code>
+            }
+            .into_any()
+        };
+        let worktree = task.workspace.as_ref().filter(|workspace| !workspace.removed);
         let facts = [
             ("Agent", Some(who.into_any())),
             ("Model", model.clone().map(IntoAny::into_any)),
             ("Permissions", Some(permissions.label().into_any())),
-            ("Folder", Some(view! { <code>{project.path.clone()}</code> }.into_any())),
+            ("Branch", worktree.map(|worktree| long(worktree.branch.clone()))),
+            ("Base", task.workspace.as_ref().map(|workspace| code(workspace.base_branch.clone()))),
+            ("Merged as", task.review.merged_commit.as_deref().map(|commit| code(short(commit)))),
+            (
+                "Folder",
+                Some(worktree.map_or_else(|| code(project.path.clone()), |worktree| long(worktree.path.clone()))),
+            ),
+            ("Port", worktree.map(|worktree| code(worktree.port.to_string()))),
             ("Created", started.is_none().then(|| time(task.created_at))),
             ("Starts", planned.map(time)),
             ("Started", started.map(time)),
@@ -61,9 +81,22 @@ pub fn view(detail: Memo<TaskDetail>) -> AnyView {
             }
         })
     };
+    let command = part(detail, |detail| detail.terminal_command.clone());
+    let terminal = move || {
+        command.get().map(|command| {
+            view! {
+                <h2 class="mb-2 mt-7 font-semibold">"Continue in a terminal"</h2>
+                <div class="flex items-center gap-1">
+                    <code class="well min-w-0 flex-1 select-all truncate">{command.clone()}</code>
+                    <CopyButton text=command label="Copy the command that continues this conversation" />
+                </div>
+            }
+        })
+    };
     view! {
-        <dl class="grid grid-cols-[80px_1fr] items-baseline gap-x-2.5 gap-y-3">{facts}</dl>
+        <dl class="grid grid-cols-[80px_minmax(0,1fr)] items-baseline gap-x-2.5 gap-y-3">{facts}</dl>
         {plan}
+        {terminal}
     }
     .into_any()
 }

@@ -10,8 +10,8 @@ use crate::{
     api,
     shell::{Shell, load_once, shell},
     ui::{
-        Buttons, Dialog, Empty, Form, Input, Mark, Select, Submission, SubmitButton, forget, is_enter, local_time,
-        recall, recreate, remember,
+        Buttons, Choice, Dialog, Empty, Form, Input, Mark, Select, Submission, SubmitButton, forget, is_submit,
+        local_time, recall, recreate, remember,
     },
 };
 
@@ -26,6 +26,7 @@ enum Purpose {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Draft {
     prompt: String,
     images: Vec<Id>,
@@ -34,6 +35,7 @@ struct Draft {
     title: String,
     tags: String,
     start: String,
+    in_folder: bool,
 }
 
 impl From<Task> for Draft {
@@ -46,6 +48,7 @@ impl From<Task> for Draft {
             title: task.title,
             tags: task.tags.join(", "),
             start: String::new(),
+            in_folder: task.in_folder,
         }
     }
 }
@@ -145,6 +148,10 @@ fn form(purpose: Purpose, draft: Draft, started: bool) -> AnyView {
     let first_agent = agent.read_untracked().parse().ok();
     let images = Images::new(submission, draft.images);
     let [prompt, title, tags, start] = [draft.prompt, draft.title, draft.tags, draft.start].map(RwSignal::new);
+    let is_git =
+        move |id: Option<Id>| id.and_then(|id| shell.project(id)).is_some_and(|project| project.base_branch.is_some());
+    // In a plain folder it was no choice, so it does not carry over to a repository.
+    let in_folder = RwSignal::new(draft.in_folder && is_git(draft.project));
     let current = move || Draft {
         prompt: prompt.get(),
         images: images.ids.get(),
@@ -153,6 +160,7 @@ fn form(purpose: Purpose, draft: Draft, started: bool) -> AnyView {
         title: title.get(),
         tags: tags.get(),
         start: start.get(),
+        in_folder: in_folder.get(),
     };
 
     let go_home = move |chosen: &String, _: Option<&String>, _| {
@@ -173,7 +181,7 @@ fn form(purpose: Purpose, draft: Draft, started: bool) -> AnyView {
         Err(error) => submission.refuse(error.into()),
     };
     let on_key = move |event: web_sys::KeyboardEvent| {
-        if is_enter(&event) && (event.ctrl_key() || event.meta_key()) {
+        if is_submit(&event) {
             submit(false);
         }
     };
@@ -216,6 +224,16 @@ fn form(purpose: Purpose, draft: Draft, started: bool) -> AnyView {
                 <Select name="project_id" label="Project" value=project options=projects />
                 <Select name="agent_id" label="Agent" value=agent options=agents />
             </div>
+            <Show when=move || is_git(project.read().parse().ok())>
+                <Choice
+                    group="in_folder"
+                    label="Work in the folder itself"
+                    about="Edits go straight into your checkout, with no branch and no review."
+                    multiple=true
+                    checked=in_folder
+                    on_pick=move || in_folder.set(!in_folder.get_untracked())
+                />
+            </Show>
             <details class="fold" open=unfolded>
                 <summary>{if editing { "Title and tags" } else { "Title, tags and start time" }}</summary>
                 <div class="mt-2 flex flex-col gap-4">{labels()}</div>
@@ -256,7 +274,7 @@ fn new_task(draft: Draft, backlog: bool) -> Result<NewTask, Error> {
     let start = Some(draft.start).filter(|start| !start.is_empty());
     let start_at = start.map(|start| local_time(&start).ok_or(Error::invalid("start_at", "Enter a date and a time.")));
     Ok(NewTask {
-        in_folder: false,
+        in_folder: draft.in_folder,
         project_id: draft.project.unwrap_or_default(),
         agent_id: draft.agent.unwrap_or_default(),
         prompt: draft.prompt,
@@ -276,7 +294,7 @@ fn save(shell: Shell, submission: Submission, purpose: Purpose, task: NewTask, s
     if let Purpose::Edit(id) = purpose {
         let open = !started;
         let patch = TaskPatch {
-            in_folder: None,
+            in_folder: open.then_some(task.in_folder),
             title: task.title,
             tags: Some(task.tags),
             prompt: open.then_some(task.prompt),

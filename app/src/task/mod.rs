@@ -12,13 +12,15 @@ pub use form::TaskDialogs;
 use icondata_lu as lu;
 use leptos::prelude::*;
 use muster_model::{Error, Message, TaskDetail};
-pub use runs::run_mark;
+pub use runs::{failure_note, run_mark};
 
 use crate::{
     api,
     board::status_mark,
+    changes,
     inbox::request_cards,
     projects::held_projects,
+    review::{self, Reviewing, line_counts, work_mark},
     shell::{Header, for_parameter, load, problem_page, shell},
     transcript::{Transcript, bubble},
     ui::{Clock, Menu, Tab, Tabs, icon, part, recreate, rows},
@@ -29,6 +31,8 @@ use crate::{
 enum View {
     #[default]
     Transcript,
+    Changes,
+    Checks,
     Runs,
     /// The side panel, where the screen is too narrow for one.
     Details,
@@ -50,8 +54,21 @@ fn page(detail: Memo<TaskDetail>) -> AnyView {
     let runs = part(detail, |detail| detail.task.runs.clone());
     let shown = Memo::new(move |_| shell.query::<View>("tab").unwrap_or_default());
     let showing = move |view| Signal::derive(move || shown.get() == view);
+    let reviewing = Reviewing::new(detail);
+    let mark = Memo::new(move |_| {
+        let (status, waiting) = state.get();
+        work_mark(status, &reviewing.review.read(), &reviewing.base_branch())
+            .unwrap_or_else(|| status_mark(status, waiting, clock))
+    });
+    let has_branch = part(detail, |detail| !detail.task.in_folder);
+    let has_checks = part(detail, |TaskDetail { task, project, .. }| {
+        !task.in_folder || project.check_command.is_some() || task.runs.iter().any(|run| run.cause.is_command())
+    });
+    let size = part(reviewing.review, |review| Some(review.size).filter(|size| size.files > 0));
     let body = move |view| match view {
-        View::Transcript => conversation(detail),
+        View::Transcript => conversation(detail, reviewing.draft_key("follow-up")),
+        View::Changes => changes::view(reviewing),
+        View::Checks => review::checks(reviewing),
         View::Runs => runs::history(runs),
         View::Details => view! { <div class="overflow-y-auto p-4">{facts::view(detail)}</div> }.into_any(),
     };
@@ -69,10 +86,11 @@ fn page(detail: Memo<TaskDetail>) -> AnyView {
             </span>
             <h1 class="truncate text-[15px] font-semibold">{title}</h1>
             <span role="status" aria-label="Status" class="flex shrink-0 max-md:hidden">
-                {move || status_mark(state.get().0, state.get().1, clock).badge()}
+                {move || mark.get().badge()}
             </span>
             <span class="flex-1"></span>
             {move || actions::main_button(shell, id, state.get().0, state.get().1)}
+            {reviewing.merge_button()}
             <button
                 type="button"
                 class="btn btn-square"
@@ -82,14 +100,28 @@ fn page(detail: Memo<TaskDetail>) -> AnyView {
             >
                 {icon(lu::LuEllipsis)}
             </button>
-            <Menu id="task-menu">{menu_items(shell, id, state.get().0, state.get().1)}</Menu>
+            <Menu id="task-menu">{reviewing.menu_items()} {menu_items(shell, id, state.get().0, state.get().1)}</Menu>
         </Header>
         <div class="flex min-h-0 flex-1">
             <div class="flex min-w-0 flex-1 flex-col">
+                <p class="flex shrink-0 overflow-hidden px-3 pt-2 md:hidden">{move || mark.get().badge()}</p>
                 <Tabs>
                     <Tab href=shell.task_href(id) current=showing(View::Transcript)>
                         "Transcript"
                     </Tab>
+                    <Show when=move || has_branch.get()>
+                        <Tab href=shell.task_href(id) + "?tab=changes" current=showing(View::Changes)>
+                            "Changes "
+                            <span class="max-sm:hidden">
+                                {move || size.get().map(|size| line_counts(size.added, size.removed))}
+                            </span>
+                        </Tab>
+                    </Show>
+                    <Show when=move || has_checks.get()>
+                        <Tab href=shell.task_href(id) + "?tab=checks" current=showing(View::Checks)>
+                            "Checks"
+                        </Tab>
+                    </Show>
                     <Tab href=shell.task_href(id) + "?tab=runs" current=showing(View::Runs)>
                         {move || format!("Runs {}", runs.read().len())}
                     </Tab>
@@ -98,16 +130,15 @@ fn page(detail: Memo<TaskDetail>) -> AnyView {
                             "Details"
                         </Tab>
                     </span>
-                    <span class="ml-auto flex min-w-0 items-center overflow-hidden md:hidden">
-                        {move || status_mark(state.get().0, state.get().1, clock).badge()}
-                    </span>
                 </Tabs>
+                {review::notices(reviewing, showing(View::Changes))}
                 {recreate(shown, body)}
             </div>
             <aside
                 aria-label="Details"
                 tabindex="0"
                 class="w-[290px] shrink-0 overflow-y-auto border-l border-line p-[18px] max-lg:hidden"
+                class=("hidden", showing(View::Changes))
             >
                 {facts::view(detail)}
             </aside>
@@ -116,7 +147,7 @@ fn page(detail: Memo<TaskDetail>) -> AnyView {
     .into_any()
 }
 
-fn conversation(detail: Memo<TaskDetail>) -> AnyView {
+fn conversation(detail: Memo<TaskDetail>, draft_key: String) -> AnyView {
     let shell = shell();
     let id = detail.read_untracked().task.id;
     let prompt = part(detail, |detail| (detail.task.prompt.clone(), detail.task.attachment_ids.clone()));
@@ -156,7 +187,7 @@ fn conversation(detail: Memo<TaskDetail>) -> AnyView {
             {move || held_projects(Some(project_id.get()))}
             {rows(undelivered, |message| message.id, waiting)}
         </Transcript>
-        <composer::Composer detail sent />
+        <composer::Composer detail draft_key sent />
     }
     .into_any()
 }

@@ -2,7 +2,7 @@
 
 use icondata_lu as lu;
 use leptos::prelude::*;
-use muster_model::{Run, RunCause, RunStatus};
+use muster_model::{Failure, FailureKind, Run, RunCause, RunStatus, text};
 
 use crate::{
     shell::shell,
@@ -25,7 +25,8 @@ pub fn history(runs: Memo<Vec<Run>>) -> AnyView {
         };
         let took =
             run.started_at.zip(run.finished_at).map(|(start, end)| format!("took {}", format::rough(end.since(start))));
-        let usage = run.started_at.and(run.finished_at).map(|_| format::usage(run.usage));
+        let usage =
+            run.started_at.and(run.finished_at).filter(|_| !run.cause.is_command()).map(|_| format::usage(run.usage));
         let facts: Vec<_> =
             [clock.moment(run.started_at.unwrap_or(run.created_at))].into_iter().chain(took).chain(usage).collect();
         view! {
@@ -42,7 +43,7 @@ pub fn history(runs: Memo<Vec<Run>>) -> AnyView {
                         {format::counted(run.last_seq, "raw event")}
                     </a>
                 </p>
-                {run.failure.as_ref().map(|failure| Mark::problem(&failure.message).note())}
+                {run.failure.as_ref().map(failure_note)}
             </li>
         }
     };
@@ -65,6 +66,11 @@ pub fn history(runs: Memo<Vec<Run>>) -> AnyView {
         </div>
     }
     .into_any()
+}
+
+/// A command's message goes on with the end of its output, which its log has too.
+pub fn failure_note(Failure { kind, message, .. }: &Failure) -> AnyView {
+    Mark::problem(if *kind == FailureKind::Command { text::headline(message, 200) } else { message.clone() }).note()
 }
 
 pub fn run_mark(status: RunStatus) -> Mark {

@@ -18,6 +18,8 @@ pub enum Syntax {
     Constant,
     Keyword,
     Name,
+    /// In a diff, the words that differ from the line on the other side.
+    Changed,
 }
 
 pub type Span = (Option<Syntax>, String);
@@ -28,29 +30,33 @@ async fn highlight(language: String, code: String) -> Result<Option<Vec<Span>>, 
     Ok(tokio::task::spawn_blocking(move || super::highlight::spans(&language, &code)).await.ok().flatten())
 }
 
-#[component]
-pub fn CodeBlock(language: String, code: String) -> impl IntoView {
-    let spans = RwSignal::new(vec![(None, code.clone())]);
-    if cfg!(feature = "hydrate") && !language.is_empty() && code.len() <= HIGHLIGHT_BYTES {
-        let coloured = highlight(language, code.clone());
-        spawn_local(async move {
-            // A block that is still streaming is replaced before this ends.
-            TimeoutFuture::new(SETTLE_MS).await;
-            if !spans.is_disposed()
-                && let Ok(Some(coloured)) = coloured.await
-            {
-                spans.try_set(coloured);
-            }
-        });
-    }
+pub fn coloured(spans: Vec<Span>) -> AnyView {
     let span = |(syntax, text): Span| match syntax.map(<&str>::from) {
         Some(syntax) => view! { <span data-syntax=syntax>{text}</span> }.into_any(),
         None => text.into_any(),
     };
+    spans.into_iter().map(span).collect_view().into_any()
+}
+
+#[component]
+pub fn CodeBlock(language: String, code: String) -> impl IntoView {
+    let spans = RwSignal::new(vec![(None, code.clone())]);
+    if cfg!(feature = "hydrate") && !language.is_empty() && code.len() <= HIGHLIGHT_BYTES {
+        let reply = highlight(language, code.clone());
+        spawn_local(async move {
+            // A block that is still streaming is replaced before this ends.
+            TimeoutFuture::new(SETTLE_MS).await;
+            if !spans.is_disposed()
+                && let Ok(Some(highlighted)) = reply.await
+            {
+                spans.try_set(highlighted);
+            }
+        });
+    }
     view! {
         <div class="panel relative">
             <pre class="overflow-x-auto p-3 pr-10" tabindex="0">
-                <code>{move || spans.get().into_iter().map(span).collect_view()}</code>
+                <code>{move || coloured(spans.get())}</code>
             </pre>
             <span class="absolute right-1.5 top-1.5 rounded-md bg-surface">
                 <CopyButton text=code />

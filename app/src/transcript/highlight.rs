@@ -26,18 +26,33 @@ const SCOPES: [(&str, Syntax); 8] = [
 
 static GRAMMARS: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
 
-/// None if the language is unknown or the code too long.
-pub fn spans(language: &str, code: &str) -> Option<Vec<Span>> {
-    if code.len() > HIGHLIGHT_BYTES || code.lines().any(|line| line.len() > LINE_BYTES) {
-        return None;
+/// Reads a text line by line.
+pub struct Highlighter {
+    parser: ParseState,
+    scopes: ScopeStack,
+}
+
+impl Highlighter {
+    /// `language` is a name or a file's extension.
+    pub fn new(language: &str) -> Option<Self> {
+        Some(Self { parser: ParseState::new(GRAMMARS.find_syntax_by_token(language)?), scopes: ScopeStack::new() })
     }
-    let mut parser = ParseState::new(GRAMMARS.find_syntax_by_token(language)?);
-    let mut scopes = ScopeStack::new();
-    let mut spans: Vec<Span> = Vec::new();
-    for line in LinesWithEndings::from(code) {
-        for (text, change) in ScopeRegionIterator::new(&parser.parse_line(line, &GRAMMARS).ok()?, line) {
-            scopes.apply(change).ok()?;
-            let syntax = scopes.as_slice().iter().rev().find_map(|scope| {
+
+    /// The spans of a line that is given without its end.
+    pub fn line(&mut self, line: &str) -> Option<Vec<Span>> {
+        let mut spans = Vec::new();
+        self.extend(&format!("{line}\n"), &mut spans)?;
+        spans.last_mut()?.1.pop();
+        Some(spans)
+    }
+
+    fn extend(&mut self, line: &str, spans: &mut Vec<Span>) -> Option<()> {
+        if line.len() > LINE_BYTES {
+            return None;
+        }
+        for (text, change) in ScopeRegionIterator::new(&self.parser.parse_line(line, &GRAMMARS).ok()?, line) {
+            self.scopes.apply(change).ok()?;
+            let syntax = self.scopes.as_slice().iter().rev().find_map(|scope| {
                 let name = scope.build_string();
                 SCOPES.iter().find(|(prefix, _)| name.starts_with(prefix)).map(|(_, syntax)| *syntax)
             });
@@ -47,7 +62,15 @@ pub fn spans(language: &str, code: &str) -> Option<Vec<Span>> {
                 _ => spans.push((syntax, text.to_owned())),
             }
         }
+        Some(())
     }
+}
+
+/// None if the language is unknown or the code too long.
+pub fn spans(language: &str, code: &str) -> Option<Vec<Span>> {
+    let (mut highlighter, mut spans) =
+        (Highlighter::new(language).filter(|_| code.len() <= HIGHLIGHT_BYTES)?, Vec::new());
+    LinesWithEndings::from(code).try_for_each(|line| highlighter.extend(line, &mut spans))?;
     Some(spans)
 }
 

@@ -1,6 +1,7 @@
 //! A conversation as it reads: across runs, live at its end, and a window at a time.
 
 mod code;
+mod commands;
 mod diff;
 mod fetch;
 #[cfg(feature = "ssr")]
@@ -12,6 +13,7 @@ mod rows;
 mod run_page;
 mod window;
 
+pub use code::{Span, coloured};
 pub use diff::diff_lines;
 use icondata_lu as lu;
 use leptos::prelude::*;
@@ -20,6 +22,8 @@ use muster_model::{Message, Run};
 use reader::Reader;
 pub use row_views::{bubble, thumbnail};
 pub use run_page::RunPage;
+#[cfg(feature = "ssr")]
+pub use {code::Syntax, highlight::Highlighter};
 
 use crate::{
     shell::load_once,
@@ -32,6 +36,7 @@ struct Surroundings {
     runs: Memo<Vec<Run>>,
     messages: Memo<Vec<Message>>,
     asking: Memo<bool>,
+    log: bool,
 }
 
 /// `opening` comes before the first run and the children after the last. `to_end` scrolls there.
@@ -41,18 +46,21 @@ pub fn Transcript(
     messages: Memo<Vec<Message>>,
     /// The agent waits for a person, so it is not shown as working.
     asking: Memo<bool>,
+    /// Shows a command's output, which a conversation leaves out.
+    #[prop(optional)]
+    log: bool,
     #[prop(optional)] to_end: Option<Trigger>,
     #[prop(optional, into)] opening: ViewFn,
     children: Children,
 ) -> impl IntoView {
-    let tail = move || fetch::read_before(runs.read().iter().map(|run| run.id).collect(), None);
+    let tail = move || fetch::read_before(fetch::sources(&runs.read(), log), None);
     load_once(tail, move |tail| {
         let reader = match tail {
-            Ok(tail) => Reader::new(runs, tail),
+            Ok(tail) => Reader::new(runs, log, tail),
             Err(fault) => return Mark::problem(fault.message).note(),
         };
         Effect::watch(move || to_end.map(|sent| sent.track()), move |_, _, _| reader.jump_to_end(), false);
-        let surroundings = Surroundings { runs, messages, asking };
+        let surroundings = Surroundings { runs, messages, asking, log };
         let rows = Memo::new(move |_| rows::rows_of(&reader.window.read().entries, reader.at_end.get()));
         let start = move || match reader.has_earlier.get() {
             false => opening.run(),
@@ -73,12 +81,15 @@ pub fn Transcript(
                 // A reversed column starts at its end and stays there as it grows, even with scripts off.
                 <section
                     node_ref=reader.scroller
-                    aria-label="Transcript"
+                    aria-label=if log { "Log" } else { "Transcript" }
                     tabindex="0"
                     class="relative flex min-h-0 flex-1 flex-col-reverse overflow-y-auto outline-offset-[-2px]"
                     on:scroll=move |_| reader.scrolled()
                 >
-                    <div class="mx-auto mb-auto flex w-full max-w-[800px] shrink-0 flex-col gap-2 px-3 py-5 md:px-5">
+                    <div
+                        class="mx-auto mb-auto flex w-full shrink-0 flex-col gap-2 px-3 py-5 md:px-5"
+                        class=("max-w-[800px]", !log)
+                    >
                         <div class="[overflow-anchor:none]">{start}</div>
                         <div class="contents" data-rows="">
                             {crate::ui::rows(

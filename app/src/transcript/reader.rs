@@ -5,7 +5,7 @@ use muster_model::{Event, Id, Run};
 use web_sys::{DomRectReadOnly, HtmlElement};
 
 use super::{
-    fetch::{read_after, read_before},
+    fetch::{Source, read_after, read_before, sources},
     window::{BUDGET, Entry, Window},
 };
 use crate::{
@@ -28,6 +28,7 @@ pub struct Reader {
     pub scroller: NodeRef<html::Section>,
     at_bottom: RwSignal<bool>,
     runs: Memo<Vec<Run>>,
+    log: bool,
     /// Counts the moves, so that only the last one asked for is made.
     moves: StoredValue<u32>,
     moving: StoredValue<bool>,
@@ -36,7 +37,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(runs: Memo<Vec<Run>>, tail: Window) -> Self {
+    pub fn new(runs: Memo<Vec<Run>>, log: bool, tail: Window) -> Self {
         let (window, at_end, at_bottom) = (RwSignal::new(tail), RwSignal::new(true), RwSignal::new(true));
         let has_earlier = Memo::new(move |_| {
             window.read().first().is_some_and(|(id, seq)| seq > 0 || runs.read().iter().any(|run| run.id < id))
@@ -49,6 +50,7 @@ impl Reader {
             scroller: NodeRef::new(),
             at_bottom,
             runs,
+            log,
             moves: StoredValue::new(0),
             moving: StoredValue::new(false),
             holding: StoredValue::new(false),
@@ -64,7 +66,8 @@ impl Reader {
         let unfinished = Memo::new(move |_| {
             let (run_id, seq) = last.get()?;
             let open = |run: &Run| run.id == run_id && (run.finished_at.is_none() || seq < run.last_seq);
-            self.runs.read().iter().any(open).then_some(run_id)
+            let runs = self.runs.read();
+            (runs.iter().any(open) && sources(&runs, self.log).contains(&(run_id, true))).then_some(run_id)
         });
         Effect::new(move || {
             if let (true, Some(run_id), Some((_, after))) = (self.at_end.get(), unfinished.get(), last.get_untracked())
@@ -153,7 +156,7 @@ impl Reader {
 
     pub fn show_earlier(self) {
         let first = self.window.read_untracked().first();
-        self.step(read_before(self.run_ids(), first), move |earlier| {
+        self.step(read_before(self.sources(), first), move |earlier| {
             let mut window = self.window.write();
             if window.first() == first {
                 self.hold_place(DomRectReadOnly::bottom);
@@ -167,7 +170,7 @@ impl Reader {
 
     pub fn show_later(self) {
         let last = self.window.read_untracked().last();
-        self.step(read_after(self.run_ids(), last), move |(later, at_end)| {
+        self.step(read_after(self.sources(), last), move |(later, at_end)| {
             self.hold_place(DomRectReadOnly::top);
             let mut window = self.window.write();
             window.append(later.entries);
@@ -177,14 +180,14 @@ impl Reader {
     }
 
     pub fn jump_to_start(self) {
-        self.jump(read_after(self.run_ids(), None), move |(start, at_end)| self.replace(start, at_end, -(1 << 24)));
+        self.jump(read_after(self.sources(), None), move |(start, at_end)| self.replace(start, at_end, -(1 << 24)));
     }
 
     pub fn jump_to_end(self) {
         if self.at_end.get_untracked() {
             self.scroll_to(|_| 0);
         } else {
-            self.jump(read_before(self.run_ids(), None), move |tail| self.replace(tail, true, 0));
+            self.jump(read_before(self.sources(), None), move |tail| self.replace(tail, true, 0));
         }
     }
 
@@ -201,8 +204,8 @@ impl Reader {
         }
     }
 
-    fn run_ids(self) -> Vec<Id> {
-        self.runs.read_untracked().iter().map(|run| run.id).collect()
+    fn sources(self) -> Vec<Source> {
+        sources(&self.runs.read_untracked(), self.log)
     }
 
     /// A move that gives way to one that is under way.

@@ -3,10 +3,10 @@
 use icondata_core::Icon as Glyph;
 use icondata_lu as lu;
 use leptos::prelude::*;
-use muster_model::{Answer, Ask, Decision, Id, Message, RunCause, RunStatus, ToolKind, text};
+use muster_model::{Answer, Ask, Decision, Id, Message, Run, RunCause, RunStatus, ToolKind, text};
 
 use super::{
-    Surroundings,
+    Surroundings, commands,
     diff::{diff_counts, diff_lines},
     markdown,
     rows::{Body, Row, Tool},
@@ -14,8 +14,10 @@ use super::{
 };
 use crate::{
     inbox::{ask_detail, ask_summary},
+    review::line_counts,
     shell::shell,
-    ui::{Fold, Mark, Tone, format, icon, part, spinner, with_code},
+    task::failure_note,
+    ui::{Fold, Mark, Tone, format, icon, part, recreate, spinner, with_code},
 };
 
 /// A longer prompt or follow-up starts folded.
@@ -32,12 +34,20 @@ pub(super) fn view(around: Surroundings, row: Memo<Row>) -> AnyView {
     let working = move || around.runs.read().iter().any(|run| run.id == run_id && run.status == RunStatus::Running);
     match body {
         Body::Opening => {
-            (opening(around, run_id), messages(|message, id| message.run_id == Some(id) && !message.steered, run_id))
-                .into_any()
+            // A run may turn into its task's setup as it starts.
+            let cause = part(around.runs, move |runs| runs.iter().find(|run| run.id == run_id).map(|run| run.cause));
+            let opening = recreate(cause, move |_| opening(around, run_id).into_any());
+            (opening, messages(|message, id| message.run_id == Some(id) && !message.steered, run_id)).into_any()
         }
         Body::Steered(id) => messages(|message, id| message.id == id, id).into_any(),
         Body::Ending => ending(around, run_id),
         Body::Text(_) => (markdown(part(row, text_of).into()), whole_links(row)).into_any(),
+        Body::Output(_) if !around.log => ().into_any(),
+        Body::Output(_) => view! {
+            <pre class="log">{move || row.with(text_of)}</pre>
+            {whole_links(row)}
+        }
+        .into_any(),
         Body::Thinking { .. } => {
             let label = move || match row.read().body {
                 Body::Thinking { from, until: Some(until), .. } if until.since(from).as_secs() > 0 => {
@@ -81,7 +91,7 @@ pub(super) fn view(around: Surroundings, row: Memo<Row>) -> AnyView {
 
 fn text_of(row: &Row) -> String {
     match &row.body {
-        Body::Text(text) | Body::Thinking { text, .. } => text.clone(),
+        Body::Text(text) | Body::Output(text) | Body::Thinking { text, .. } => text.clone(),
         _ => String::new(),
     }
 }
@@ -116,24 +126,36 @@ pub fn thumbnail(id: Id) -> AnyView {
 }
 
 fn opening(around: Surroundings, run_id: Id) -> Option<AnyView> {
-    let label = match around.runs.read_untracked().iter().find(|run| run.id == run_id)?.cause {
+    let run = around.runs.read_untracked().iter().find(|run| run.id == run_id)?.clone();
+    let told = |glyph, name| {
+        let instruction = run.instruction.clone().unwrap_or_default();
+        let summary = summary(glyph, name, String::new(), ().into_any());
+        Some(view! { <Fold summary>{output(instruction.clone())}</Fold> }.into_any())
+    };
+    let label = match run.cause {
         RunCause::Retry => "Another try",
         RunCause::Recap => "A new conversation starts from a recap",
-        RunCause::Fix => "The failed check goes back to the agent",
-        RunCause::Resolve => "The agent is asked to resolve the conflict",
-        RunCause::Prompt | RunCause::FollowUp | RunCause::Test | RunCause::Setup | RunCause::Check => return None,
+        RunCause::Fix => return told(lu::LuWrench, "Asked to fix the check"),
+        RunCause::Resolve => return told(lu::LuGitMerge, "Asked to resolve the conflict"),
+        RunCause::Setup | RunCause::Check if around.log => return output(format!("$ {}", run.instruction?)),
+        RunCause::Setup | RunCause::Check => return Some(commands::row(around.runs, run)),
+        RunCause::Prompt | RunCause::FollowUp | RunCause::Test => return None,
     };
     let rule = || view! { <span class="flex-1 border-t border-line"></span> };
     Some(view! { <p class="my-2 flex items-center gap-3 text-xs text-muted">{rule()} {label} {rule()}</p> }.into_any())
 }
 
 fn ending(around: Surroundings, run_id: Id) -> AnyView {
+    // A command's row has its outcome, but a failed setup is also why the task ended.
+    let has_ending = move |run: &&Run| {
+        around.log || !run.cause.is_command() || run.cause == RunCause::Setup && run.failure.is_some()
+    };
     let state = part(around.runs, move |runs| {
-        runs.iter().find(|run| run.id == run_id).map(|run| (run.status, run.failure.clone()))
+        runs.iter().find(|run| run.id == run_id).filter(has_ending).map(|run| (run.status, run.failure.clone()))
     });
     let quiet = |mark: Mark| view! { <p class="py-1 text-xs">{mark.line()}</p> }.into_any();
     (move || match state.get() {
-        Some((_, Some(failure))) => Mark::problem(failure.message).note(),
+        Some((_, Some(failure))) => failure_note(&failure),
         Some((RunStatus::Cancelled, _)) => quiet(Mark::new(Tone::Muted, lu::LuBan, "Stopped")),
         Some((RunStatus::Queued, _)) => quiet(Mark::new(Tone::Muted, lu::LuClock, "Waiting to start")),
         Some((RunStatus::Running, _)) if !around.asking.get() => quiet(Mark::working("Working…")),
@@ -142,17 +164,17 @@ fn ending(around: Surroundings, run_id: Id) -> AnyView {
     .into_any()
 }
 
-fn summary(glyph: Glyph, name: &str, subject: String, outcome: AnyView) -> AnyView {
+pub(super) fn summary(glyph: Glyph, name: &str, subject: String, outcome: AnyView) -> AnyView {
     view! {
         {icon(glyph)}
-        <span class="max-w-[50%] shrink-0 truncate font-medium text-ink">{name.to_owned()}</span>
+        <span class="max-w-[60%] shrink-0 truncate font-medium text-ink">{name.to_owned()}</span>
         <code class="flex-1 truncate">{subject}</code>
         {outcome}
     }
     .into_any()
 }
 
-fn output(text: String) -> Option<AnyView> {
+pub(super) fn output(text: String) -> Option<AnyView> {
     (!text.is_empty()).then(|| {
         view! {
             <pre class="well max-h-96 overflow-y-auto" tabindex="0">
@@ -217,8 +239,7 @@ fn edit(row: Memo<Row>, path: String, diff: String) -> AnyView {
             <p class="flex items-center gap-2 px-3 py-2 text-xs">
                 {icon(lu::LuPencil)} <span class="font-semibold">"Edit"</span>
                 <code class="min-w-0 flex-1 text-muted wrap-anywhere">{path}</code>
-                <span class="text-good">{format!("+{added}")}</span>
-                <span class="text-bad">{format!("−{removed}")}</span>
+                {line_counts(added as u64, removed as u64)}
             </p>
             <div class="border-t border-line">{diff_lines(diff, DIFF_LINES)}</div>
         </div>

@@ -6,12 +6,16 @@ use muster_model::{Answer, Ask, EventBody, Id, Timestamp, ToolKind};
 
 use super::window::Entry;
 
+/// A command's lines share a row, up to this many.
+const OUTPUT_LINES: i64 = 25;
+
 /// A row's identity within its run, which holds while the row grows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
     Seq(i64),
     Text(u32),
     Thinking(u32),
+    Output(i64),
     Ending,
 }
 
@@ -29,6 +33,7 @@ pub enum Body {
     Opening,
     Ending,
     Text(String),
+    Output(String),
     Thinking {
         text: String,
         from: Timestamp,
@@ -151,8 +156,9 @@ impl<'a> Folder<'a> {
             EventBody::Steered { message_id } => self.push(own, Body::Steered(*message_id)),
             EventBody::Notice { text } => self.push(own, Body::Notice(text.clone())),
             EventBody::Error { text } => self.push(own, Body::Error(text.clone())),
-            EventBody::Unknown { line } | EventBody::Output { text: line } => {
-                self.push(own, Body::Unknown(line.clone()))
+            EventBody::Unknown { line } => self.push(own, Body::Unknown(line.clone())),
+            EventBody::Output { text } => {
+                self.extend(Key::Output(event.seq / OUTPUT_LINES), Body::Output(String::new()), &format!("{text}\n"))
             }
             // The side panel shows these.
             EventBody::Plan { .. } | EventBody::Usage { .. } => return,
@@ -168,7 +174,7 @@ impl<'a> Folder<'a> {
     fn extend(&mut self, key: Key, empty: Body, piece: &str) -> usize {
         let index = self.blocks.get(&key).copied().unwrap_or_else(|| self.push(key, empty));
         self.blocks.insert(key, index);
-        if let Body::Text(text) | Body::Thinking { text, .. } = &mut self.rows[index].body {
+        if let Body::Text(text) | Body::Output(text) | Body::Thinking { text, .. } = &mut self.rows[index].body {
             text.push_str(piece);
         }
         index

@@ -34,7 +34,7 @@ async fn fetch(id: Id) -> api::Reply<(Run, Vec<muster_model::Request>)> {
 
 fn page(data: Memo<(Run, Vec<muster_model::Request>)>) -> AnyView {
     let shell = shell();
-    let Run { id, task_id, .. } = data.get_untracked().0;
+    let Run { id, task_id, cause, .. } = data.get_untracked().0;
     let requests = part(data, |(_, requests)| requests.clone());
     let shown = Memo::new(move |_| match (shell.query("event"), shell.query::<String>("tab").as_deref()) {
         (Some(seq), _) => View::Whole(seq),
@@ -45,6 +45,7 @@ fn page(data: Memo<(Run, Vec<muster_model::Request>)>) -> AnyView {
         View::Transcript => view! {
             <Transcript
                 runs=part(data, |(run, _)| vec![run.clone()])
+                log=cause.is_command()
                 messages=Memo::new(|_| Vec::new())
                 asking=part(requests, |requests| !requests.is_empty())
             >

@@ -70,6 +70,7 @@ impl Entry {
             Some(EventBody::FileEdit { diff, .. }) => {
                 row + 8 * diff.lines().take(DIFF_LINES).count() + diff.len() / 100
             }
+            Some(EventBody::Output { text }) => 12 + text.len() / 20,
             Some(EventBody::Usage { .. }) => 4,
             Some(_) => row,
         };

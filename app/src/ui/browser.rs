@@ -28,6 +28,23 @@ pub fn forget(key: &str) {
     }
 }
 
+/// Lets what is being typed survive a reload. `current` is `None` while there is nothing to keep.
+pub fn keep_draft<T: Serialize + DeserializeOwned>(
+    key: String,
+    current: impl Fn() -> Option<T> + 'static,
+    restore: impl Fn(T) + 'static,
+) {
+    Effect::new(move |ran: Option<()>| {
+        if let (None, Some(saved)) = (ran, recall(&key)) {
+            restore(saved);
+        }
+        match current() {
+            Some(draft) => remember(&key, &draft),
+            None => forget(&key),
+        }
+    });
+}
+
 pub fn find(selector: &str) -> Option<HtmlElement> {
     document().query_selector(selector).ok()??.dyn_into().ok()
 }
@@ -52,8 +69,13 @@ pub fn is_enter(event: &web_sys::KeyboardEvent) -> bool {
     event.key() == "Enter" && !event.is_composing() && event.key_code() != 229
 }
 
+/// Ctrl Enter, or its like on a Mac.
+pub fn is_submit(event: &web_sys::KeyboardEvent) -> bool {
+    is_enter(event) && (event.ctrl_key() || event.meta_key())
+}
+
 #[component]
-pub fn CopyButton(text: String) -> impl IntoView {
+pub fn CopyButton(text: String, #[prop(default = "Copy")] label: &'static str) -> impl IntoView {
     let copied = RwSignal::new(false);
     let clock = super::Clock::current();
     let text = StoredValue::new(text);
@@ -67,7 +89,7 @@ pub fn CopyButton(text: String) -> impl IntoView {
             <button
                 type="button"
                 class="btn btn-quiet btn-small btn-square"
-                aria-label=move || if copied.get() { "Copied" } else { "Copy" }
+                aria-label=move || if copied.get() { "Copied" } else { label }
                 on:click=copy
                 on:blur=move |_| copied.set(false)
             >

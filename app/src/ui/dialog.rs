@@ -15,6 +15,9 @@ pub fn Dialog(
     /// Without a heading or padding.
     #[prop(optional)]
     bare: bool,
+    /// Its links lead to the page behind it, so following one closes it.
+    #[prop(optional)]
+    links_close: bool,
     children: Children,
 ) -> impl IntoView {
     let dialog = NodeRef::<html::Dialog>::new();
@@ -54,6 +57,11 @@ pub fn Dialog(
             close();
         }
     };
+    let on_click = move |event: web_sys::MouseEvent| {
+        if links_close && event_target::<web_sys::Element>(&event).tag_name() == "A" {
+            request_animation_frame(close);
+        }
+    };
     view! {
         <dialog
             node_ref=dialog
@@ -62,6 +70,7 @@ pub fn Dialog(
             aria-label=title
             on:close=move |_: web_sys::Event| close()
             on:mousedown=on_backdrop
+            on:click=on_click
         >
             <div class=("p-5", !bare) class=("pt-4", !bare)>
                 {heading}

@@ -61,7 +61,7 @@ impl Mark {
         Self::new(Tone::Bad, icondata_lu::LuCircleX, text)
     }
 
-    fn icon(&self) -> AnyView {
+    pub fn icon(&self) -> AnyView {
         if self.glyph == icondata_lu::LuLoaderCircle { spinner() } else { icon(self.glyph) }
     }
 

@@ -62,7 +62,10 @@ pub fn Fold(summary: AnyView, children: ChildrenFn) -> impl IntoView {
 #[component]
 pub fn Tabs(children: Children) -> impl IntoView {
     view! {
-        <nav aria-label="Views" class="flex shrink-0 gap-5 border-b border-line px-3 md:px-[22px]">
+        <nav
+            aria-label="Views"
+            class="flex shrink-0 gap-x-3.5 whitespace-nowrap md:gap-x-5 border-b border-line px-3 md:px-[22px]"
+        >
             {children()}
         </nav>
     }

@@ -216,6 +216,13 @@ impl Engine {
         Ok(())
     }
 
+    /// The base branch that a project in this folder would get. None if there is no such folder, or it is not in git.
+    pub async fn default_base_branch(&self, caller: &Caller, path: &str) -> Result<Option<String>> {
+        caller.require_admin()?;
+        let Ok(folder) = self.ask_machine(ResolveFolder(path.trim().to_owned())).await? else { return Ok(None) };
+        Ok(self.ask_git(FindBaseBranch { folder, wanted: None }).await.unwrap_or_default())
+    }
+
     pub async fn list_folders(&self, caller: &Caller, path: &str) -> Result<FolderListing> {
         caller.require_admin()?;
         self.ask_machine(ListFolders(path.to_owned())).await?.map_err(|problem| Error::invalid("path", problem))

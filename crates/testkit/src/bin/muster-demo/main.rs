@@ -2,15 +2,18 @@
 
 mod sample;
 
-use std::{fs, path::Path, process::Command};
+use std::fs;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use clap::Parser;
+use muster_model::{Project, Task};
 use muster_testkit::{
     app::{App, Launch},
     clis::{BACKENDS, Cli},
     model::ScriptedModel,
+    repository::Repository,
 };
+use sample::Course;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -46,8 +49,11 @@ async fn main() -> anyhow::Result<()> {
 }
 
 async fn seed(app: &App, model: &ScriptedModel) -> anyhow::Result<()> {
-    let project = app.project("greeter", 4).await;
-    create_repository(project.path.as_ref(), &app.path("home"))?;
+    let repository = Repository::init(app.path("greeter"));
+    repository.commit(sample::FILES);
+    fs::write(app.path("home").join(".gitconfig"), "[user]\nname = Muster demo\nemail = demo@example.invalid\n")?;
+    let project: Project =
+        app.post("/projects", json!({"path": repository.0, "check_command": "sh test.sh"})).await.ok();
     let mut agents = Vec::new();
     for backend in BACKENDS {
         let Cli { command, env } = Cli::scripted(backend, &app.path("home"), &model.url)?;
@@ -64,22 +70,14 @@ async fn seed(app: &App, model: &ScriptedModel) -> anyhow::Result<()> {
             "agent_id": agent.id,
             "prompt": task.prompt,
             "tags": [task.tag],
-            "backlog": task.backlog,
+            "backlog": task.course == Course::Backlog,
         });
-        app.post("/tasks", input).await.ok::<muster_model::Task>();
-    }
-    Ok(())
-}
-
-fn create_repository(folder: &Path, home: &Path) -> anyhow::Result<()> {
-    for (name, content) in sample::FILES {
-        fs::write(folder.join(name), content)?;
-    }
-    fs::write(home.join(".gitconfig"), "[user]\nname = Muster demo\nemail = demo@example.invalid\n")?;
-    for args in [&["init", "-q", "-b", "main"][..], &["add", "."], &["commit", "-q", "-m", "Add the greeter"]] {
-        let mut git = Command::new("git");
-        git.args(args).current_dir(folder).env_clear().env("HOME", home).env("PATH", std::env::var("PATH")?);
-        ensure!(git.status().context("The demo needs git.")?.success(), "`git {}` failed.", args[0]);
+        let id = app.post("/tasks", input).await.ok::<Task>().id;
+        if task.course == Course::Merged {
+            app.settled(id).await;
+            app.post(&format!("/tasks/{id}/merge"), json!({})).await.ok::<Task>();
+            app.settled(id).await;
+        }
     }
     Ok(())
 }
