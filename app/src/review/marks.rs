@@ -15,9 +15,11 @@ pub fn work_mark(status: TaskStatus, review: &Review, base_branch: &str) -> Opti
         (_, Some(CheckStatus::Running)) if review.merging => Mark::working("Checking, then merging"),
         _ if review.merging => Mark::working("Merging"),
         (Running | TaskStatus::Review, Some(CheckStatus::Running)) => Mark::working("Checking"),
-        (Done, _) if review.merged_commit.is_some() => {
-            Mark::new(Tone::Good, lu::LuGitMerge, format!("Merged into {base_branch}"))
-        }
+        (Done, _) if review.merged_commit.is_some() => Mark::new(
+            Tone::Good,
+            lu::LuGitMerge,
+            format!("Merged into {}", review.merged_into.as_deref().unwrap_or_default()),
+        ),
         (Cancelled, _) if review.discarded => Mark::new(Tone::Muted, lu::LuArchiveX, "Discarded"),
         _ if !in_review => return None,
         _ if !review.conflicts.is_empty() => {

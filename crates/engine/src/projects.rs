@@ -2,10 +2,7 @@
 
 use muster_machine::{ListFolders, ResolveFolder, git::FindBaseBranch};
 use muster_model::{Error, FolderListing, Id, Project, ProjectInput, Result, limits, rules, text};
-use sea_orm::{
-    ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, Set,
-    Unchanged,
-};
+use sea_orm::{ActiveModelTrait, ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, Set, Unchanged};
 
 use crate::{
     Caller, Engine, attachments,
@@ -13,7 +10,7 @@ use crate::{
     settings,
     store::{
         Stored,
-        entities::{merges, projects, runs, tasks, workspaces},
+        entities::{merges, projects, runs, tasks},
     },
 };
 
@@ -168,6 +165,7 @@ impl Engine {
         let project = if let Some(id) = id {
             if find(&txn, caller, id).await?.path != path {
                 require_idle(&txn, id).await.map_err(|error| error.at("path"))?;
+                self.move_workspaces(&txn, id, &path).await?;
             }
             project.id = Unchanged(id);
             project.update(&txn).await?
@@ -196,21 +194,14 @@ impl Engine {
         let txn = self.0.db.write().await?;
         find(&txn, caller, id).await?;
         require_idle(&txn, id).await?;
-        let theirs =
-            tasks::Entity::find().select_only().column(tasks::Column::Id).filter(tasks::Column::ProjectId.eq(id));
         let mut released = Vec::new();
-        for workspace in crate::workspaces::on_disk()
-            .filter(workspaces::Column::TaskId.in_subquery(theirs.into_query()))
-            .all(&txn)
-            .await?
-        {
+        for workspace in crate::workspaces::of_project(&txn, id).await? {
             released.push((crate::tasks::head(&txn, workspace.task_id).await?, workspace));
         }
         attachments::delete_with_tasks(&txn, tasks::Column::ProjectId.eq(id)).await?;
         projects::Entity::delete_by_id(id).exec(&txn).await?;
         self.commit_by(txn, caller, "delete_project", id).await?;
-        for (task, workspace) in released.into_iter().filter(|(_, workspace)| !workspace.worktree.0.git_dir.is_empty())
-        {
+        for (task, workspace) in released {
             self.release_workspace(&task, workspace).await?;
         }
         Ok(())

@@ -41,6 +41,8 @@ wire! {
         pub conflicts: Vec<String>,
         /// The agent was asked to resolve a conflict, which always needs a person's look.
         pub agent_resolved: bool,
+        /// It had a conflict, or somebody stepped in, so it is not for auto-merge.
+        pub needs_look: bool,
         /// The commit that a person last reviewed.
         pub reviewed_commit: Option<String>,
         /// It is in its project's merge queue.
@@ -49,6 +51,7 @@ wire! {
         pub merge_error: Option<String>,
         /// The commit on the base branch.
         pub merged_commit: Option<String>,
+        pub merged_into: Option<String>,
         pub discarded: bool,
     }
 
@@ -140,19 +143,12 @@ impl Review {
         (self.size.files > 0 || !self.conflicts.is_empty()) && self.merged_commit.is_none() && !self.discarded
     }
 
-    /// Why this may not be merged without a person, if it may not.
-    pub fn needs_person(&self) -> Option<&'static str> {
-        if self.check_status() != Some(CheckStatus::Passed) {
-            Some("No check has passed")
-        } else if !self.flagged.is_empty() {
-            Some("It changes agent or CI configuration")
-        } else if self.agent_resolved || !self.conflicts.is_empty() {
-            Some("It had a conflict")
-        } else if self.reviewed_commit.is_some() {
-            Some("A person is reviewing it")
-        } else {
-            None
-        }
+    pub fn may_merge_unseen(&self) -> bool {
+        self.check_status() == Some(CheckStatus::Passed)
+            && self.flagged.is_empty()
+            && self.conflicts.is_empty()
+            && self.reviewed_commit.is_none()
+            && !self.needs_look
     }
 }
 

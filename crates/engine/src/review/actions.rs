@@ -83,7 +83,7 @@ impl Engine {
             }
             Some(_) => {}
         }
-        task.review.0.reviewed_commit = task.review.0.commit.clone();
+        task.review.0.needs_look = true;
         merge_queue::leave(&txn, &mut task, None).await?;
         self.stop_runs(txn, caller, "cancel_merge", id).await?;
         self.0.hub.merges.notify_one();
@@ -97,7 +97,7 @@ impl Engine {
         let db = self.0.db.read();
         let task = idle(db, caller, id).await?;
         let sealed = match find_workspace(db, id).await? {
-            Some(workspace) => Some(self.seal(&task, &workspace).await?),
+            Some(workspace) => Some(self.seal(&task, &workspace, true).await?),
             None if task.in_folder && projects::find_any(db, task.project_id).await?.check_command.is_some() => None,
             None => return Err(Error::conflict("This task has nothing to check.")),
         };
@@ -108,7 +108,7 @@ impl Engine {
         if !task.in_folder && !review.has_unmerged_work() {
             return Err(Error::conflict("The worktree has no changes to check."));
         }
-        (review.check, review.check_failures, review.merge_error) = (None, 0, None);
+        (review.check, review.check_failures, review.merge_error, review.needs_look) = (None, 0, None, true);
         self.assess(&txn, task).await?;
         self.commit_by(txn, caller, "check_task", id).await?;
         self.task(caller, id).await
@@ -125,9 +125,14 @@ impl Engine {
             return Err(Error::conflict("The task has no conflict."));
         }
         let workspace = require_workspace(db, id).await?;
-        let conflicts = self.ask_git(BeginResolving(workspace.worktree.0.clone())).await?;
+        let conflicts = self
+            .ask_git(BeginResolving {
+                worktree: workspace.worktree.0.clone(),
+                fork: task.review.0.fork.clone().unwrap_or_default(),
+            })
+            .await?;
         // The base branch may have moved on to where there is no conflict.
-        let sealed = if conflicts.is_empty() { Some(self.seal(&task, &workspace).await?) } else { None };
+        let sealed = if conflicts.is_empty() { Some(self.seal(&task, &workspace, true).await?) } else { None };
 
         let txn = self.0.db.write().await?;
         let mut task = idle(&txn, caller, id).await?;

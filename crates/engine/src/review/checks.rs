@@ -13,6 +13,9 @@ use crate::{
     workspaces,
 };
 
+/// A formatter or a lock file needs two.
+const CHECKS_TO_SETTLE: i64 = 3;
+
 impl Engine {
     /// For a task whose agent has nothing more to do. Saves `task.review`.
     pub(crate) async fn assess(&self, txn: &DatabaseTransaction, mut task: Head) -> Result<()> {
@@ -28,7 +31,7 @@ impl Engine {
         save(txn, task.id, review).await?;
         if project.auto_merge
             && status == TaskStatus::Review
-            && review.needs_person().is_none()
+            && review.may_merge_unseen()
             && comments::of_task(txn, task.id).await?.is_empty()
             && workspaces::require(txn, task.id).await?.changed_config.is_none()
         {
@@ -66,7 +69,21 @@ impl Engine {
     ) -> Result<()> {
         let command = run.instruction.clone().unwrap_or_default();
         let stopped = Failure::new(FailureKind::Command, "The command was stopped.");
+        let restless =
+            Failure::new(FailureKind::Command, "The command changes tracked files each time, so no commit can pass.");
         let failure = match outcome {
+            // It passed, but on other files than the commit's, and those have now been committed.
+            Outcome::Succeeded { .. } if run.commit_id != task.review.0.commit => {
+                if task.review.0.merging {
+                    merge_queue::leave(txn, &mut task, Some("The check changed files. Look at the task again.".into()))
+                        .await?;
+                    change(txn, task.id, entering(TaskStatus::Running, self.now())).await?;
+                }
+                if run.attempt < CHECKS_TO_SETTLE {
+                    return self.start_check(txn, &mut task, command, run.attempt + 1).await;
+                }
+                Some(&restless)
+            }
             Outcome::Succeeded { .. } => None,
             Outcome::Failed { failure } => Some(failure),
             Outcome::Stopped => Some(&stopped),

@@ -1,6 +1,6 @@
 //! Each project's merge queue. A step that moves a branch is recorded before it is taken, and taken again after a crash.
 
-use muster_machine::git::{AdvanceWorktree, Land, Proposal, ProposeSquash, ProposeUpdate, SnapshotTree};
+use muster_machine::git::{AdvanceWorktree, Land, LookAtLeftovers, Proposal, ProposeSquash, ProposeUpdate};
 use muster_model::{CheckStatus, ErrorCode, Id, Result, TaskStatus};
 use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, FromQueryResult, QueryFilter, Set};
 
@@ -109,7 +109,7 @@ impl Engine {
             None => self.plan_step(task, workspace, merge).await,
             Some(MergeStep::Update { commit, base }) => {
                 self.ask_git(AdvanceWorktree { worktree: worktree.clone(), commit: commit.clone() }).await?;
-                let leftovers = Some(self.ask_git(SnapshotTree(worktree)).await?);
+                let leftovers = Some(self.ask_git(LookAtLeftovers(worktree)).await?.tree);
                 // Muster's own clean merge needs no second look.
                 if review.reviewed_commit == review.commit {
                     review.reviewed_commit = Some(commit.clone());
@@ -128,12 +128,12 @@ impl Engine {
                 self.commit(txn).await
             }
             Some(MergeStep::Land { base, squash }) => {
-                let commit = review.commit.clone().unwrap_or_default();
+                let (commit, branch) = (review.commit.clone().unwrap_or_default(), worktree.base_branch.clone());
                 if !self.ask_git(Land { worktree, commit, base: base.clone(), squash: squash.clone() }).await? {
                     return record(self.0.db.unlocked(), task_id, None).await;
                 }
                 (review.fork, review.commit, review.merged_commit) = (Some(base), Some(squash.clone()), Some(squash));
-                (review.reviewed_commit, review.conflicts) = (None, Vec::new());
+                (review.merged_into, review.reviewed_commit, review.conflicts) = (Some(branch), None, Vec::new());
                 let txn = self.0.db.write().await?;
                 leave(&txn, &mut task, None).await?;
                 change(&txn, task_id, entering(TaskStatus::Done, self.now())).await?;
@@ -147,6 +147,7 @@ impl Engine {
         let proposal = ProposeUpdate {
             worktree: worktree.clone(),
             commit: commit.clone(),
+            fork: task.review.0.fork.clone().unwrap_or_default(),
             leftovers: workspace.leftovers.clone(),
         };
         let step = match self.ask_git(proposal).await? {
@@ -166,20 +167,19 @@ impl Engine {
                 MergeStep::Land { base, squash }
             }
             Proposal::Conflicts(files) => {
-                task.review.0.conflicts = files;
+                (task.review.0.conflicts, task.review.0.needs_look) = (files, true);
                 let txn = self.0.db.write().await?;
                 leave(&txn, &mut task, Some(format!("It conflicts with {}.", worktree.base_branch))).await?;
                 return self.commit(txn).await;
             }
             Proposal::Changed => {
-                let sealed = self.seal(&task, &workspace).await?;
+                let sealed = self.seal(&task, &workspace, false).await?;
                 let error = match sealed.conflicts.is_empty() {
                     true => "The worktree changed after the review. Look at it again.",
-                    false => "The worktree still has conflict markers.",
+                    false => "The worktree still has conflicts.",
                 };
                 absorb(&mut task.review.0, sealed);
-                // Somebody's hand is in it, so it is no longer for auto-merge.
-                task.review.0.reviewed_commit.get_or_insert(commit);
+                task.review.0.needs_look = true;
                 let txn = self.0.db.write().await?;
                 leave(&txn, &mut task, Some(error.into())).await?;
                 self.assess(&txn, task).await?;

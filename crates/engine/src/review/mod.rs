@@ -30,6 +30,7 @@ pub fn absorb(review: &mut Review, sealed: Sealed) {
     if review.commit.as_ref() != Some(&sealed.commit) {
         (review.check, review.merge_error) = (None, None);
     }
-    let Sealed { commit, fork, size, flagged, conflicts } = sealed;
+    let Sealed { commit, fork, fork_moved, size, flagged, conflicts } = sealed;
+    review.needs_look |= fork_moved || !conflicts.is_empty();
     *review = Review { commit: Some(commit), fork: Some(fork), size, flagged, conflicts, ..std::mem::take(review) };
 }

@@ -1,6 +1,6 @@
 //! What the end of a run does to the run and its task.
 
-use muster_machine::git::{Sealed, SnapshotTree};
+use muster_machine::git::{LookAtLeftovers, Sealed};
 use muster_model::{ErrorCode, FailureKind, Outcome, Result, RunCause, RunStatus, TaskStatus};
 use sea_orm::{ColumnTrait, DatabaseTransaction, EntityTrait, QueryFilter, Set};
 
@@ -37,15 +37,23 @@ impl Engine {
         let Some(task_id) = run.task_id.filter(|_| !run.in_folder) else { return Ok(ending) };
         let _lock = self.0.workspace_locks.lock(task_id).await;
         let Some(workspace) = find_workspace(self.0.db.read(), task_id).await? else { return Ok(ending) };
-        if run.cause.is_command() {
-            ending.leftovers = self.ask_git(SnapshotTree(workspace.worktree.0)).await.ok();
-            return Ok(ending);
-        }
-        match self.seal(&head(self.0.db.read(), task_id).await?, &workspace).await {
-            Ok(sealed) => ending.sealed = Some(sealed),
+        let succeeded = matches!(ending.outcome, Outcome::Succeeded { .. });
+        let sealed = async {
+            let task = head(self.0.db.read(), task_id).await?;
+            if run.cause.is_command() {
+                let left = self.ask_git(LookAtLeftovers(workspace.worktree.0.clone())).await?;
+                ending.leftovers = Some(left.tree);
+                if !(succeeded && run.cause == RunCause::Check && left.alters_commit) {
+                    return Ok(None);
+                }
+            }
+            self.seal(&task, &workspace, succeeded).await.map(Some)
+        };
+        match sealed.await {
+            Ok(sealed) => ending.sealed = sealed,
             Err(error) if error.code != ErrorCode::Conflict => return Err(error),
-            Err(refusal) if matches!(ending.outcome, Outcome::Succeeded { .. }) => {
-                let message = format!("The agent finished, but its work could not be committed. {}", refusal.message);
+            Err(refusal) if succeeded => {
+                let message = format!("The run finished, but its work could not be committed. {}", refusal.message);
                 ending.outcome = Outcome::failed(FailureKind::Other, message);
             }
             Err(_) => {}

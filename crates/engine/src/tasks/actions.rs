@@ -51,12 +51,15 @@ impl Engine {
             Some(RunStatus::Succeeded) if task.review.0.discarded => {
                 return Err(Error::conflict("Its work was discarded. Fork the task, or send a follow-up."));
             }
+            // Nothing is left for the agent to do. Whatever check is missing runs before a merge.
+            Some(RunStatus::Succeeded) if task.review.0.has_unmerged_work() => {
+                return change(txn, task.id, entering(TaskStatus::Review, self.now())).await;
+            }
             Some(RunStatus::Succeeded) if queue::live_for(task.id).one(txn).await?.is_some() => {
                 return Err(Error::conflict("Its check is still stopping. Try again in a moment."));
             }
-            // The agent had finished, so it was the check that was cut short or failed.
             Some(RunStatus::Succeeded) => {
-                (task.review.0.check, task.review.0.check_failures) = (None, 0);
+                task.review.0.check_failures = 0;
                 return self.assess(txn, task).await;
             }
             Some(_) => RunCause::Retry,
@@ -174,7 +177,13 @@ impl Engine {
         self.queue_again(&txn, task).await?;
         change(&txn, id, tasks::ActiveModel { start_at: Set(None), ..Default::default() }).await?;
         self.commit_by(txn, caller, "retry_task", id).await?;
-        self.task(caller, id).await
+        match self.task(caller, id).await? {
+            // It was the check that had been stopped.
+            task if task.status == TaskStatus::Review && task.review.check.is_none() => {
+                self.check_task(caller, id).await
+            }
+            task => Ok(task),
+        }
     }
 
     /// Takes a failed task out of the Inbox.

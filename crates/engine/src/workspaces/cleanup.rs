@@ -54,8 +54,9 @@ impl Engine {
                 continue;
             };
             if task.status.lane() == Lane::Done && live_for(task.id).one(db).await?.is_none() {
-                let spare_ignored = task.review.0.merged_commit.is_none() && now.since(due.updated_at) < KEEP_IGNORED;
-                self.remove_workspace(workspace, Removal::IfClean { spare_ignored }).await?;
+                let (recent, merged) =
+                    (now.since(due.updated_at) < KEEP_IGNORED, task.review.0.merged_commit.is_some());
+                self.remove_workspace(workspace, Removal::IfClean { recent, merged }).await?;
             }
         }
         Ok(())
@@ -87,9 +88,9 @@ impl Engine {
     /// For a task that has been deleted. Its work stays on its branch; if it cannot be put there, the folder stays.
     pub(crate) async fn release_workspace(&self, task: &Head, workspace: workspaces::Model) -> Result<()> {
         let _lock = self.0.workspace_locks.lock(task.id).await;
-        let removal = match self.seal(task, &workspace).await {
+        let removal = match self.seal(task, &workspace, false).await {
             Ok(sealed) if sealed.conflicts.is_empty() => Removal::KeepWork,
-            _ => Removal::IfClean { spare_ignored: false },
+            _ => Removal::IfClean { recent: false, merged: false },
         };
         self.remove_workspace(workspace, removal).await.map(drop)
     }

@@ -4,15 +4,17 @@
 
 mod cleanup;
 
-use muster_machine::git::{AddWorktree, PlanWorktree, Seal, Sealed, Worktree};
+use muster_machine::git::{AddWorktree, PlanWorktree, RepairWorktree, Seal, Sealed, Worktree};
 use muster_model::{Error, Id, Result, Workspace, text};
-use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, QuerySelect, Select, Set};
+use sea_orm::{
+    ColumnTrait, ConnectionTrait, EntityTrait, IntoActiveModel, QueryFilter, QuerySelect, QueryTrait, Select, Set,
+};
 
 use crate::{
     Engine,
     store::{
         Stored,
-        entities::{projects, workspaces},
+        entities::{projects, tasks, workspaces},
     },
     tasks::Head,
 };
@@ -23,10 +25,22 @@ pub fn on_disk() -> Select<workspaces::Entity> {
     workspaces::Entity::find().filter(workspaces::Column::RemovedAt.is_null())
 }
 
+/// Those of a project that have been made and not removed.
+pub async fn of_project(db: &impl ConnectionTrait, project_id: Id) -> Result<Vec<workspaces::Model>> {
+    let theirs =
+        tasks::Entity::find().select_only().column(tasks::Column::Id).filter(tasks::Column::ProjectId.eq(project_id));
+    let found = on_disk().filter(workspaces::Column::TaskId.in_subquery(theirs.into_query())).all(db).await?;
+    Ok(found.into_iter().filter(is_made).collect())
+}
+
+fn is_made(workspace: &workspaces::Model) -> bool {
+    !workspace.worktree.0.git_dir.is_empty()
+}
+
 /// The task's worktree, if it has been made and not removed.
 pub async fn find(db: &impl ConnectionTrait, task_id: Id) -> Result<Option<workspaces::Model>> {
     let found = on_disk().filter(workspaces::Column::TaskId.eq(task_id)).one(db).await?;
-    Ok(found.filter(|workspace| !workspace.worktree.0.git_dir.is_empty()))
+    Ok(found.filter(is_made))
 }
 
 pub async fn require(db: &impl ConnectionTrait, task_id: Id) -> Result<workspaces::Model> {
@@ -98,13 +112,17 @@ impl Engine {
         let txn = self.0.db.write().await?;
         let taken: Vec<i64> = on_disk().select_only().column(workspaces::Column::Port).into_tuple().all(&txn).await?;
         let name = format!("{}-{}", text::handle_from(&project.name), task.id).trim_start_matches('-').to_owned();
-        let (path, port) =
-            self.ask_git(PlanWorktree { name, taken: taken.into_iter().map(|port| port as u16).collect() }).await?;
-        // At the path that it had before, to which some CLIs tie a conversation.
         let earlier = workspaces::Entity::delete_by_id(task.id).exec_with_returning(&txn).await?;
+        let half_made = earlier
+            .as_ref()
+            .filter(|earlier| earlier.removed_at.is_none())
+            .map(|earlier| earlier.worktree.0.path.clone());
+        let taken = taken.into_iter().map(|port| port as u16).collect();
+        let (path, port) =
+            self.ask_git(PlanWorktree { name, taken, earlier: earlier.map(|earlier| earlier.worktree.0.path) }).await?;
         let worktree = Worktree {
             repository: project.path.clone(),
-            path: earlier.map_or(path, |earlier| earlier.worktree.0.path),
+            path: half_made.unwrap_or(path),
             branch: format!("muster/{}", short_name(task)),
             base_branch,
             ..Worktree::default()
@@ -125,14 +143,41 @@ impl Engine {
         Ok(workspace)
     }
 
-    pub(crate) async fn seal(&self, task: &Head, workspace: &workspaces::Model) -> Result<Sealed> {
+    /// Has a project's worktrees follow its repository to another path.
+    pub(crate) async fn move_workspaces(&self, txn: &impl ConnectionTrait, project_id: Id, path: &str) -> Result<()> {
+        for workspace in of_project(txn, project_id).await? {
+            let repaired =
+                self.ask_git(RepairWorktree(Worktree { repository: path.to_owned(), ..workspace.worktree.0 })).await;
+            let repaired = repaired.map_err(|refusal| {
+                let id = workspace.task_id;
+                Error::invalid(
+                    "path",
+                    format!("Task {id} has a worktree, so this must be the same repository. {refusal}"),
+                )
+            })?;
+            change(
+                txn,
+                workspace.task_id,
+                workspaces::ActiveModel { worktree: Set(Stored(repaired)), ..Default::default() },
+            )
+            .await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn seal(&self, task: &Head, workspace: &workspaces::Model, finish_merge: bool) -> Result<Sealed> {
         let review = &task.review.0;
         self.ask_git(Seal {
             worktree: workspace.worktree.0.clone(),
             message: task.title.clone(),
             conflicts: review.conflicts.clone(),
-            // Until there is work, these are the setup command's. A check's may be a formatter's, and wanted.
-            ignorable: workspace.leftovers.clone().filter(|_| !review.has_unmerged_work()),
+            ignorable: workspace.leftovers.clone(),
+            fork: review
+                .fork
+                .clone()
+                .filter(|_| review.has_unmerged_work())
+                .unwrap_or_else(|| workspace.worktree.0.start.clone()),
+            finish_merge,
         })
         .await
     }

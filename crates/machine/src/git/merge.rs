@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Worktree, branch_ref,
-    command::{Call, Git, refusal},
+    command::{Git, refusal},
+    copies::make_way,
     seal::{NAMED_FILES, snapshot, unmerged},
 };
 use crate::{Machine, Request};
@@ -23,6 +24,7 @@ const LOCKED_TRIES: u32 = 10;
 pub struct ProposeUpdate {
     pub worktree: Worktree,
     pub commit: String,
+    pub fork: String,
     /// The tree that the check command left, which is no change of anyone's.
     pub leftovers: Option<String>,
 }
@@ -73,7 +75,19 @@ pub struct Land {
 
 /// Starts merging the base branch into the worktree, and lists the conflicts. A sandboxed agent could not.
 #[derive(Serialize, Deserialize)]
-pub struct BeginResolving(pub Worktree);
+pub struct BeginResolving {
+    pub worktree: Worktree,
+    pub fork: String,
+}
+
+/// What to merge to catch up with `base`. If the base branch has dropped `fork`, that is a commit with its files and
+/// both as parents, so that what it dropped goes from the task's branch too instead of coming back with it.
+async fn incoming(git: Git<'_>, base: &str, fork: &str) -> io::Result<String> {
+    if git.is_ancestor(fork, base).await? {
+        return Ok(base.to_owned());
+    }
+    git.commit(&format!("{base}^{{tree}}"), &[fork, base], "Follow the rewritten base branch").await
+}
 
 impl Request for ProposeUpdate {
     type Reply = Proposal;
@@ -88,10 +102,12 @@ impl Request for ProposeUpdate {
         let [head] = Git::within(machine, worktree).resolve(["HEAD"]).await?;
         if tip.as_ref() != Some(&self.commit) || head != tip || (files != tree && files != self.leftovers) {
             return Ok(Proposal::Changed);
-        } else if tree != base_tree && git.is_ancestor(&base, &self.commit).await? {
+        }
+        let incoming = incoming(git, &base, &self.fork).await?;
+        if tree != base_tree && git.is_ancestor(&incoming, &self.commit).await? {
             return Ok(Proposal::Current { base });
         }
-        let (merged, mut conflicts) = git.merge_trees(&self.commit, &base).await?;
+        let (merged, mut conflicts) = git.merge_trees(&self.commit, &incoming).await?;
         conflicts.truncate(NAMED_FILES);
         Ok(if !conflicts.is_empty() {
             Proposal::Conflicts(conflicts)
@@ -99,21 +115,28 @@ impl Request for ProposeUpdate {
             Proposal::Empty { base }
         } else {
             let message = format!("Merge {} into {}", worktree.base_branch, worktree.branch);
-            Proposal::Update { commit: git.commit(&merged, &[&self.commit, &base], &message).await?, base }
+            Proposal::Update { commit: git.commit(&merged, &[&self.commit, &incoming], &message).await?, base }
         })
     }
 }
 
 /// Git changes no file unless it can change them all without overwriting anything.
 async fn fast_forward(git: Git<'_>, commit: &str) -> io::Result<()> {
-    let merge = || -> Call { git.call(MERGE).args(["--ff-only", commit]) };
+    git.call(MERGE).args(["--ff-only", commit]).bytes().await.map(drop)
+}
+
+fn is_about_a_lock(reason: &io::Error) -> bool {
+    reason.to_string().contains(".lock")
+}
+
+async fn patiently<F: Future<Output = io::Result<()>>>(step: impl Fn() -> F) -> io::Result<()> {
     for _ in 1..LOCKED_TRIES {
-        match merge().bytes().await {
-            Err(reason) if reason.to_string().contains(".lock") => tokio::time::sleep(Duration::from_millis(100)).await,
-            done => return done.map(drop),
+        match step().await {
+            Err(reason) if is_about_a_lock(&reason) => tokio::time::sleep(Duration::from_millis(100)).await,
+            done => return done,
         }
     }
-    merge().bytes().await.map(drop)
+    step().await
 }
 
 impl Request for AdvanceWorktree {
@@ -122,7 +145,8 @@ impl Request for AdvanceWorktree {
     async fn serve(self, machine: &Machine) -> io::Result<()> {
         let git = Git::within(machine, &self.worktree);
         git.call(["reset", "--quiet"]).finish().await?;
-        fast_forward(git, &self.commit).await
+        make_way(git, &self.worktree, &self.commit).await?;
+        patiently(|| fast_forward(git, &self.commit)).await
     }
 }
 
@@ -143,7 +167,7 @@ impl Request for Land {
         let git = Git::at(machine, &self.worktree.repository);
         let at_base = async || Ok::<_, io::Error>(git.base_commit(&self.worktree).await? == self.base);
         if at_base().await?
-            && let Err(reason) = self.move_base(machine).await
+            && let Err(reason) = patiently(|| self.move_base(machine)).await
             && at_base().await?
         {
             return Err(reason);
@@ -161,6 +185,7 @@ impl Request for Land {
 }
 
 impl Land {
+    /// Looks afresh for where the branch is checked out, since whoever held a lock may have switched it.
     async fn move_base(&self, machine: &Machine) -> io::Result<()> {
         if self.squash == self.base {
             return Ok(());
@@ -175,6 +200,9 @@ impl Land {
             let Some(path) = path.filter(|path| Path::new(path).is_dir()) else { continue };
             let checkout = Git::at(machine, path);
             if has(&format!("branch {base_ref}")) {
+                // Git moves the files before the branch, so first see that the branch can be moved.
+                let rehearsal = format!("start\nupdate HEAD {} {}\nprepare\nabort\n", self.squash, self.base);
+                checkout.call(["update-ref", "--stdin"]).input(rehearsal).bytes().await?;
                 return fast_forward(checkout, &self.squash).await;
             } else if has("detached") && is_rebasing(checkout, &base_ref).await? {
                 let branch = &self.worktree.base_branch;
@@ -196,10 +224,15 @@ impl Request for BeginResolving {
     type Reply = Vec<String>;
 
     async fn serve(self, machine: &Machine) -> io::Result<Vec<String>> {
-        let git = Git::within(machine, &self.0);
+        let git = Git::within(machine, &self.worktree);
         if let [None] = git.resolve(["MERGE_HEAD"]).await? {
             git.call(["reset", "--quiet"]).finish().await?;
-            let merge = git.call(MERGE).args(["--no-commit", "--no-ff", &branch_ref(&self.0.base_branch)]);
+            let base = git.base_commit(&self.worktree).await?;
+            make_way(git, &self.worktree, &base).await?;
+            // By name where it can be, since that goes into the conflict markers.
+            let incoming = Some(incoming(git, &base, &self.fork).await?).filter(|incoming| *incoming != base);
+            let incoming = incoming.unwrap_or_else(|| branch_ref(&self.worktree.base_branch));
+            let merge = git.call(MERGE).args(["--no-commit", "--no-ff", &incoming]);
             let finished = git.signed(merge).await?.finish().await?;
             if finished.code != Some(0) && matches!(git.resolve(["MERGE_HEAD"]).await?, [None]) {
                 return Err(finished.reason());

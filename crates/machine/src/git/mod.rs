@@ -4,6 +4,7 @@
 
 mod changes;
 mod command;
+mod copies;
 mod merge;
 mod patch;
 mod push;
@@ -17,8 +18,8 @@ pub use {
     merge::{AdvanceWorktree, BeginResolving, Land, Proposal, ProposeSquash, ProposeUpdate},
     push::Push,
     repository::FindBaseBranch,
-    seal::{Seal, Sealed, SnapshotTree},
-    worktree::{AddWorktree, MeasureFolder, PlanWorktree, Removal, RemoveWorktree},
+    seal::{Leftovers, LookAtLeftovers, Seal, Sealed},
+    worktree::{AddWorktree, MeasureFolder, PlanWorktree, Removal, RemoveWorktree, RepairWorktree},
 };
 
 /// A task's worktree.
@@ -33,6 +34,8 @@ pub struct Worktree {
     pub git_dir: String,
     pub branch: String,
     pub base_branch: String,
+    /// The commit that it was made from.
+    pub start: String,
 }
 
 /// A full name, so that a tag of the same name is never taken for it.

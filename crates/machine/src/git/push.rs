@@ -9,7 +9,7 @@ use url::Url;
 use super::{
     Worktree, branch_ref,
     command::{Git, fields, refusal},
-    worktree::copied,
+    copies::copied,
 };
 use crate::{Machine, Request, keeper::Secrets};
 

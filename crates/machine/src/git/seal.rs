@@ -9,7 +9,7 @@ use super::{
     Worktree, branch_ref,
     changes::changed_files,
     command::{Git, fields, missing_base, refusal},
-    worktree::copied,
+    copies::copied,
 };
 use crate::{Machine, Request};
 
@@ -23,29 +23,46 @@ pub struct Seal {
     pub message: String,
     /// The files that were in conflict, in case the agent staged them with their markers.
     pub conflicts: Vec<String>,
-    /// If the files are just this tree, the agent changed nothing.
+    /// What the setup command left. If the files are just that tree, the agent changed nothing.
     pub ignorable: Option<String>,
+    /// Where the task's work was last known to begin.
+    pub fork: String,
+    /// False if nobody has said that they are done with a merge in progress. Not every conflict has markers.
+    pub finish_merge: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Sealed {
     pub commit: String,
     pub fork: String,
+    /// Somebody other than Muster has merged or rebased.
+    pub fork_moved: bool,
     pub size: DiffSize,
     pub flagged: Vec<String>,
-    /// Files that still have conflict markers. If there are any, nothing was committed.
+    /// Files that are still in conflict. If there are any, nothing was committed.
     pub conflicts: Vec<String>,
 }
 
-/// The id of the tree that the worktree's files would make.
+/// What a command has left in the worktree.
 #[derive(Serialize, Deserialize)]
-pub struct SnapshotTree(pub Worktree);
+pub struct LookAtLeftovers(pub Worktree);
 
-impl Request for SnapshotTree {
-    type Reply = String;
+#[derive(Serialize, Deserialize)]
+pub struct Leftovers {
+    /// The tree that the files would make.
+    pub tree: String,
+    /// Files of the commit differ, so whatever ran did not run on that commit.
+    pub alters_commit: bool,
+}
 
-    async fn serve(self, machine: &Machine) -> io::Result<String> {
-        snapshot(machine, &self.0).await
+impl Request for LookAtLeftovers {
+    type Reply = Leftovers;
+
+    async fn serve(self, machine: &Machine) -> io::Result<Leftovers> {
+        let (tree, branch) = (snapshot(machine, &self.0).await?, branch_ref(&self.0.branch));
+        let altered =
+            Git::within(machine, &self.0).call(["diff-tree", "-r", "--name-only", "--diff-filter=a", &branch, &tree]);
+        Ok(Leftovers { alters_commit: !altered.bytes().await?.is_empty(), tree })
     }
 }
 
@@ -62,7 +79,7 @@ pub async fn snapshot(machine: &Machine, worktree: &Worktree) -> io::Result<Stri
     fs::copy(&real, &index)?;
     fs::File::options().write(true).open(&index)?.set_modified(written)?;
 
-    git.call(["add", "--all"]).index(&index).bytes().await?;
+    git.call(["add", "--all", "--sparse"]).index(&index).bytes().await?;
     let copied = copied(worktree);
     if !copied.is_empty() {
         git.call(["update-index", "--force-remove", "-z", "--stdin"]).index(&index).input(copied).bytes().await?;
@@ -76,51 +93,100 @@ impl Request for Seal {
     async fn serve(self, machine: &Machine) -> io::Result<Sealed> {
         let worktree = &self.worktree;
         let (git, branch) = (Git::within(machine, worktree), branch_ref(&worktree.branch));
-        let tree = snapshot(machine, worktree).await?;
+        let mut tree = snapshot(machine, worktree).await?;
         let names = [&branch, "HEAD", "MERGE_HEAD", "HEAD^{tree}", &branch_ref(&worktree.base_branch)];
         let [tip, head, merging, head_tree, base] = git.resolve(names).await?;
-        let tree = head_tree.clone().filter(|_| self.ignorable.as_ref() == Some(&tree)).unwrap_or(tree);
         let base = base.ok_or_else(|| missing_base(&worktree.base_branch))?;
-        let conflicts = if merging.is_some() { self.still_marked(git, &tree).await? } else { Vec::new() };
+        let (mut commit, head_tree) = head.zip(head_tree).ok_or_else(|| self.strayed())?;
+        if commit == worktree.start && self.ignorable.as_ref() == Some(&tree) {
+            tree = head_tree.clone();
+        }
+        let is_dirty = tree != head_tree || merging.is_some();
 
-        // An agent may have gone to another branch. Its commits there and those on ours are all kept.
-        let mut parents: Vec<&str> = [&tip, &head, &merging].into_iter().flatten().map(String::as_str).collect();
-        parents.dedup();
-        let mut commit = (*parents.first().unwrap_or(&base.as_str())).to_owned();
-        let strayed = !fs::read_to_string(Path::new(&worktree.git_dir).join("HEAD"))?.trim_end().ends_with(&branch);
-        if conflicts.is_empty() && (strayed || parents.len() != 1 || head_tree.as_ref() != Some(&tree)) {
-            if parents.len() != 1 || head_tree.as_ref() != Some(&tree) {
+        let git_dir = Path::new(&worktree.git_dir);
+        if ["rebase-merge", "rebase-apply"].iter().any(|dir| git_dir.join(dir).exists()) {
+            return Err(refusal("A rebase is under way in the worktree. Have it finished or aborted."));
+        }
+        let mut on_branch = fs::read_to_string(git_dir.join("HEAD"))?.trim_end().ends_with(&branch);
+        if let Some(tip) = tip.as_ref().filter(|tip| **tip != commit)
+            && !git.is_ancestor(tip, &commit).await?
+        {
+            // Having only looked at another commit is harmless. Work on top of one would undo what came after it.
+            if is_dirty || !(git.is_ancestor(&commit, tip).await? || git.is_ancestor(&commit, &base).await?) {
+                return Err(self.strayed());
+            }
+            git.call(["switch", "--quiet", "--no-overwrite-ignore", &worktree.branch]).bytes().await?;
+            (commit, on_branch) = (tip.clone(), true);
+        }
+
+        let conflicts = if is_dirty { self.in_conflict(git, &tree, merging.is_some()).await? } else { Vec::new() };
+        if conflicts.is_empty() {
+            if is_dirty {
+                let parents: Vec<&str> = [&commit].into_iter().chain(&merging).map(String::as_str).collect();
                 commit = git.commit(&tree, &parents, &self.message).await?;
             }
-            git.call(["update-ref", "-m", "muster", &branch, &commit, tip.as_deref().unwrap_or_default()])
-                .bytes()
-                .await?;
-            if strayed {
+            if tip.as_ref() != Some(&commit) {
+                git.call(["update-ref", "-m", "muster", &branch, &commit, tip.as_deref().unwrap_or_default()])
+                    .bytes()
+                    .await?;
+            }
+            if !on_branch {
                 git.call(["symbolic-ref", "HEAD", &branch]).bytes().await?;
             }
-        }
-        if conflicts.is_empty() && commit != base {
-            // The work is safe by now, even if a killed command has left the index locked.
-            git.call(["reset", "--quiet"]).finish().await?;
+            if commit != worktree.start {
+                // The work is safe by now, even if a killed command has left the index locked.
+                git.call(["reset", "--quiet"]).finish().await?;
+            }
         }
 
-        let mut sealed = Sealed { fork: base, commit, size: DiffSize::default(), flagged: Vec::new(), conflicts };
-        if sealed.commit != sealed.fork {
-            sealed.fork = git.call(["merge-base", &sealed.fork, &sealed.commit]).text().await?;
-            let files = changed_files(Git::at(machine, &worktree.repository), &sealed.fork, &sealed.commit).await?;
-            sealed.size = DiffSize::of(&files);
-            sealed.flagged =
-                files.into_iter().filter(|file| file.flag.is_some()).map(|file| file.path).take(NAMED_FILES).collect();
-        }
-        Ok(sealed)
+        let fork = self.find_fork(git, &commit, &base, merging.is_some() && conflicts.is_empty()).await?;
+        let files = if fork == commit {
+            Vec::new()
+        } else {
+            changed_files(Git::at(machine, &worktree.repository), &fork, &commit).await?
+        };
+        Ok(Sealed {
+            size: DiffSize::of(&files),
+            flagged: files
+                .into_iter()
+                .filter(|file| file.flag.is_some())
+                .map(|file| file.path)
+                .take(NAMED_FILES)
+                .collect(),
+            fork_moved: fork != self.fork,
+            commit,
+            fork,
+            conflicts,
+        })
     }
 }
 
 impl Seal {
-    async fn still_marked(&self, git: Git<'_>, tree: &str) -> io::Result<Vec<String>> {
+    fn strayed(&self) -> io::Error {
+        let branch = &self.worktree.branch;
+        refusal(format!("The worktree has left {branch} for another line of history. Have it switched back."))
+    }
+
+    /// If the base branch has been rewound or rewritten, the commits that it dropped are still not the task's work.
+    async fn find_fork(&self, git: Git<'_>, commit: &str, base: &str, merged: bool) -> io::Result<String> {
+        if commit == self.fork {
+            return Ok(self.fork.clone());
+        }
+        let shared = git.call(["merge-base", base, commit]).text().await?;
+        let dropped = !merged
+            && shared != self.fork
+            && !git.is_ancestor(&self.fork, base).await?
+            && git.is_ancestor(&self.fork, commit).await?;
+        Ok(if dropped { self.fork.clone() } else { shared })
+    }
+
+    async fn in_conflict(&self, git: Git<'_>, tree: &str, merging: bool) -> io::Result<Vec<String>> {
         let mut suspects = unmerged(git).await?;
-        suspects.extend(self.conflicts.clone());
-        if suspects.is_empty() {
+        suspects.extend(
+            self.conflicts.iter().filter(|path| merging && !suspects.contains(path)).cloned().collect::<Vec<_>>(),
+        );
+        if suspects.is_empty() || (merging && !self.finish_merge) {
+            suspects.truncate(NAMED_FILES);
             return Ok(suspects);
         }
         let grep =

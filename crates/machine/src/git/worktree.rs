@@ -1,10 +1,9 @@
 //! Making and removing worktrees.
 
 use std::{
-    ffi::OsStr,
     fs, io,
     net::TcpListener,
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -13,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Worktree, branch_ref,
     command::{Git, fields, missing_base, refusal},
+    copies::{self, copied},
     repository::top_of,
     seal::snapshot,
 };
@@ -21,8 +21,6 @@ use crate::{Machine, Request};
 /// Below the ports that systems hand out by themselves.
 const PORTS: std::ops::Range<u16> = 20_000..32_000;
 const NAMES_TRIED: u32 = 20;
-/// In a worktree's git folder: the files that were copied in, each ended by NUL.
-const COPIED: &str = "muster-copied";
 
 /// Chooses a path and a free port for a worktree. Changes nothing.
 #[derive(Serialize, Deserialize)]
@@ -30,6 +28,8 @@ pub struct PlanWorktree {
     pub name: String,
     /// Ports that other worktrees have been promised.
     pub taken: Vec<u16>,
+    /// The path that the task had before, to which some CLIs tie a conversation. Used again if it is free.
+    pub earlier: Option<String>,
 }
 
 /// Makes the worktree, or replies with `None` if it is there. With no `git_dir` it is new, and starts from the base branch.
@@ -38,6 +38,10 @@ pub struct AddWorktree {
     pub worktree: Worktree,
     pub copy: Vec<String>,
 }
+
+/// Joins a worktree to its repository again, which has moved to `repository`.
+#[derive(Serialize, Deserialize)]
+pub struct RepairWorktree(pub Worktree);
 
 /// Replies with the reason for keeping it, if it was kept.
 #[derive(Serialize, Deserialize)]
@@ -48,9 +52,10 @@ pub struct RemoveWorktree {
 
 #[derive(Serialize, Deserialize)]
 pub enum Removal {
-    /// Only if nothing would be lost.
-    IfClean { spare_ignored: bool },
-    /// The folder goes. The branch stays if it has work that the base branch lacks.
+    /// Only if nothing would be lost. Files that git never sees are spared in a `recent` worktree: edited copies, and
+    /// unless its task has `merged` something, all ignored ones.
+    IfClean { recent: bool, merged: bool },
+    /// The folder goes, unless it holds a repository of its own. The branch stays if it has work that the base branch lacks.
     KeepWork,
     /// The branch goes too.
     Discard,
@@ -77,7 +82,8 @@ impl Request for PlanWorktree {
         let start = random.as_u128() as usize % PORTS.len();
         let mut ports = PORTS.skip(start).chain(PORTS.take(start));
         let port = ports.find(|port| !self.taken.contains(port) && TcpListener::bind(("127.0.0.1", *port)).is_ok());
-        let path = dir.join(format!("{}-{}", self.name, &random.to_string()[..4]));
+        let earlier = self.earlier.map(PathBuf::from).filter(|earlier| earlier.symlink_metadata().is_err());
+        let path = earlier.unwrap_or_else(|| dir.join(format!("{}-{}", self.name, &random.to_string()[..4])));
         Ok((path.display().to_string(), port.ok_or_else(|| refusal("No port is free for another worktree."))?))
     }
 }
@@ -104,19 +110,49 @@ impl Request for AddWorktree {
         }
         drop(turn);
 
-        let pointer = fs::read_to_string(path.join(".git"))?;
-        let git_dir = path.join(pointer.trim_end_matches('\n').trim_start_matches("gitdir: ")).canonicalize()?;
-        let repository = Path::new(&worktree.repository);
-        let top = top_of(repository).unwrap_or(repository);
-        let folder: PathBuf = path.join(repository.strip_prefix(top).unwrap_or(Path::new(""))).components().collect();
-        fs::create_dir_all(&folder)?;
+        let top = locate(&mut worktree)?;
+        fs::create_dir_all(&worktree.folder)?;
+        if is_new {
+            worktree.start = Git::within(machine, &worktree).call(["rev-parse", "HEAD"]).text().await?;
+        }
         if !self.copy.is_empty() {
             let untracked =
                 git.call(["ls-files", "--others", "--full-name", "-z", "--"]).args(&self.copy).bytes().await?;
-            let (top, path, list) = (top.to_owned(), path.to_owned(), git_dir.join(COPIED));
-            tokio::task::spawn_blocking(move || fs::write(list, copy(&untracked, &top, &path)?)).await??;
+            let into = worktree.clone();
+            tokio::task::spawn_blocking(move || copies::make(&untracked, &top, &into)).await??;
         }
-        Ok(Some(Worktree { git_dir: git_dir.display().to_string(), folder: folder.display().to_string(), ..worktree }))
+        Ok(Some(worktree))
+    }
+}
+
+/// Fills in `git_dir` and `folder` from what git has just written, and returns the top of the project's checkout.
+fn locate(worktree: &mut Worktree) -> io::Result<PathBuf> {
+    let (path, repository) = (Path::new(&worktree.path), Path::new(&worktree.repository));
+    let pointer = fs::read_to_string(path.join(".git"))?;
+    let git_dir = path.join(pointer.trim_end_matches('\n').trim_start_matches("gitdir: ")).canonicalize()?;
+    let top = top_of(repository).unwrap_or(repository);
+    let folder: PathBuf = path.join(repository.strip_prefix(top).unwrap_or(Path::new(""))).components().collect();
+    (worktree.git_dir, worktree.folder) = (git_dir.display().to_string(), folder.display().to_string());
+    Ok(top.to_owned())
+}
+
+impl Request for RepairWorktree {
+    type Reply = Worktree;
+
+    async fn serve(self, machine: &Machine) -> io::Result<Worktree> {
+        let mut worktree = self.0.clone();
+        let git = Git::at(machine, &self.0.repository);
+        if let [None] = git.resolve([&branch_ref(&worktree.branch)]).await? {
+            return Err(refusal(format!("It lacks the branch {}.", worktree.branch)));
+        } else if Path::new(&worktree.path).is_dir() {
+            git.call(["worktree", "repair"]).bytes().await?;
+            locate(&mut worktree)?;
+            let common = git.call(["rev-parse", "--path-format=absolute", "--git-common-dir"]).text().await?;
+            if !Path::new(&worktree.git_dir).starts_with(Path::new(&common).canonicalize()?) {
+                return Err(refusal(format!("The worktree at {} belongs to another repository.", worktree.path)));
+            }
+        }
+        Ok(worktree)
     }
 }
 
@@ -151,30 +187,6 @@ async fn add_with_new_branch(git: Git<'_>, worktree: &Worktree) -> io::Result<St
     }
 }
 
-/// Returns the list of what it copied. What the base branch tracks is left as checked out.
-fn copy(files: &[u8], from: &Path, to: &Path) -> io::Result<Vec<u8>> {
-    let mut copied = Vec::new();
-    for name in files.split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
-        let (source, target) = (from.join(OsStr::from_bytes(name)), to.join(OsStr::from_bytes(name)));
-        let kind = source.symlink_metadata()?.file_type();
-        if target.symlink_metadata().is_ok() || !(kind.is_file() || kind.is_symlink()) {
-            continue;
-        }
-        fs::create_dir_all(target.parent().unwrap_or(to))?;
-        if kind.is_symlink() {
-            std::os::unix::fs::symlink(fs::read_link(&source)?, &target)?;
-        } else {
-            fs::copy(&source, &target)?;
-        }
-        copied.extend(name.iter().chain(&[0]));
-    }
-    Ok(copied)
-}
-
-pub fn copied(worktree: &Worktree) -> Vec<u8> {
-    fs::read(Path::new(&worktree.git_dir).join(COPIED)).unwrap_or_default()
-}
-
 impl Request for RemoveWorktree {
     type Reply = Option<String>;
 
@@ -195,12 +207,16 @@ impl Request for RemoveWorktree {
             (Some(_), None) => true,
         };
         let exists = Path::new(&worktree.path).is_dir();
-        if let Removal::IfClean { spare_ignored } = &self.removal {
-            if unmerged {
-                return Ok(Some("It has work that is not merged.".into()));
-            } else if exists && let Some(reason) = would_lose(machine, worktree, *spare_ignored).await? {
-                return Ok(Some(reason.into()));
+        let kept = match self.removal {
+            Removal::IfClean { .. } if unmerged => Some("It has work that is not merged."),
+            Removal::IfClean { .. } | Removal::KeepWork if exists && holds_a_repository(machine, worktree).await? => {
+                Some("It has a submodule or another repository checked out, which may hold work of its own.")
             }
+            Removal::IfClean { recent, merged } if exists => would_lose(machine, worktree, recent, merged).await?,
+            _ => None,
+        };
+        if kept.is_some() {
+            return Ok(kept.map(str::to_owned));
         }
 
         let _turn = machine.repositories.lock(worktree.repository.clone()).await;
@@ -222,8 +238,20 @@ impl Request for RemoveWorktree {
     }
 }
 
+async fn holds_a_repository(machine: &Machine, worktree: &Worktree) -> io::Result<bool> {
+    let tree = Git::within(machine, worktree).call(["ls-tree", "-r", "-d", "-z", "HEAD"]).bytes().await?;
+    let mut links =
+        fields(&tree).filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1.to_owned()));
+    Ok(links.any(|path| Path::new(&worktree.path).join(path).join(".git").exists()))
+}
+
 /// What is in the folder and nowhere else.
-async fn would_lose(machine: &Machine, worktree: &Worktree, spare_ignored: bool) -> io::Result<Option<&'static str>> {
+async fn would_lose(
+    machine: &Machine,
+    worktree: &Worktree,
+    recent: bool,
+    merged: bool,
+) -> io::Result<Option<&'static str>> {
     let git = Git::within(machine, worktree);
     let branch = branch_ref(&worktree.branch);
     let [head, tip, tree] = git.resolve(["HEAD", &branch, &format!("{branch}^{{tree}}")]).await?;
@@ -231,13 +259,9 @@ async fn would_lose(machine: &Machine, worktree: &Worktree, spare_ignored: bool)
     if head != tip || now != tree {
         return Ok(Some("It has files that are neither committed nor ignored."));
     }
-    let staged = git.call(["ls-files", "--stage", "-z"]).bytes().await?;
-    let mut submodules =
-        fields(&staged).filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1.to_owned()));
-    if submodules.any(|path| Path::new(&worktree.path).join(path).join(".git").exists()) {
-        return Ok(Some("It has a submodule checked out, which may hold work of its own."));
-    }
-    if spare_ignored {
+    if recent && copies::any_edited(worktree) {
+        return Ok(Some("A copied file was edited in it, so it is kept for a week."));
+    } else if recent && !merged {
         let ignored = git.call(["ls-files", "--others", "--ignored", "--exclude-standard", "-z"]).bytes().await?;
         let copied: std::collections::HashSet<String> = fields(&copied(worktree)).collect();
         if fields(&ignored).any(|path| !copied.contains(&path)) {

@@ -4,6 +4,7 @@ mod changes;
 mod checks;
 mod cleanup;
 mod crashes;
+mod history;
 mod merging;
 mod worktrees;
 

@@ -20,16 +20,16 @@ const HISTORY: &str = "
     SELECT n, 1, 1, CASE n % 10 WHEN 0 THEN 'backlog' WHEN 1 THEN 'cancelled' ELSE 'done' END,
         CASE n % 10 WHEN 0 THEN 'backlog' ELSE 'done' END, -n, FALSE, TRUE, '{}',
         1, 1798800000000000, 1798800000000000,
-        'Tidy module ' || (n * 7919 % 100003) || ' and cover its edge cases', '[\"area-' || n % 20 || '\"]',
+        'Tidy module ' || (n * 7919 % 100003) || ' and cover its edge cases', '[\"area-' || (n % 20) || '\"]',
         '{\"input_tokens\":9000,\"output_tokens\":800,\"cost_micros\":410000}', '[]', '[]',
         'Read the module, list what it leaves untested, and add those tests. Keep the public names. Ticket ' || n,
-        'Added tests for empty input and for the boundary, and removed ' || n % 97 || ' lines of dead code.'
+        'Added tests for empty input and for the boundary, and removed ' || (n % 97) || ' lines of dead code.'
     FROM numbers;
     INSERT INTO runs (key, task_id, project_id, agent_id, in_folder, status, cause, attempt, position, not_before, cursor, created_at,
         started_at, finished_at, result)
     SELECT 'seed' || id, id, 1, 1, TRUE, 'succeeded', 'prompt', 1, 0, 0, 0, created_at, created_at, created_at, result
     FROM tasks WHERE id >= {FIRST} AND lane = 'done';
-    INSERT INTO task_tags SELECT 'area-' || id % 20, id FROM tasks WHERE id >= {FIRST};
+    INSERT INTO task_tags SELECT 'area-' || (id % 20), id FROM tasks WHERE id >= {FIRST};
     INSERT INTO task_search (rowid, body) SELECT id, lower(title || ' ' || prompt || ' ' || result) FROM tasks WHERE id >= {FIRST}";
 
 pub async fn timed(rig: &Rig, path: &str, expected: &str) -> Result<Samples> {
