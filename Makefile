@@ -29,7 +29,9 @@ lint:
 	cd end2end && npm run lint
 
 format: ## Format the code
+	scripts/setup lint
 	cargo fmt --all
+	cd end2end && npm run format
 
 dev: ## Serve a debug build with its own data, and rebuild on change
 	scripts/setup wasm watchexec

@@ -52,6 +52,10 @@ pub async fn run(bench: &Bench) -> Result<()> {
         "List of 5,000 changed files by REST",
         timed(&rig, &format!("/api/v1/tasks/{id}/changes"), "file0.rs").await?.median(),
     );
+    row(
+        "Changes page with its first diffs, 5,000 files",
+        timed(&rig, &format!("/tasks/{id}?tab=changes"), "worth").await?.median(),
+    );
     row("One file's diff by REST", timed(&rig, &diff, "worth").await?.median());
 
     let started = Instant::now();
