@@ -20,6 +20,7 @@ macro_rules! on_each_cli {
 mod capabilities;
 mod failures;
 mod permissions;
+mod worktrees;
 
 use std::{fs, path::PathBuf, process::Command};
 
