@@ -9,7 +9,10 @@ use super::{Probe, environment::Environment};
 use crate::{
     api,
     shell::{Page, for_parameter, problem_page, shell},
-    ui::{Choice, Form, Group, Input, Mark, RecordButtons, Select, Submission, TextArea, Tone, optional_number},
+    ui::{
+        Choice, Form, Group, Input, Mark, RecordButtons, Select, Submission, TextArea, Tone, keep_draft,
+        optional_number, spending_draft, without_stale_fields,
+    },
 };
 
 #[component]
@@ -35,6 +38,8 @@ struct Fields {
     args: RwSignal<String>,
     max_runs: RwSignal<String>,
     environment: Environment,
+    /// The command and arguments that each CLI had when another was picked.
+    set_aside: StoredValue<Vec<(Option<&'static Preset>, [String; 2])>>,
 }
 
 impl Fields {
@@ -52,6 +57,7 @@ impl Fields {
             command: text(|agent| agent.command.clone()),
             args: text(|agent| shlex::try_join(agent.args.iter().map(String::as_str)).ok()),
             max_runs: text(|agent| agent.max_runs.map(|count| count.to_string())),
+            set_aside: StoredValue::new(Vec::new()),
             environment: Environment::new(agent.map(|agent| agent.env_names.clone()).unwrap_or_default()),
         }
     }
@@ -64,9 +70,13 @@ impl Fields {
     fn choose(self, preset: Option<&'static Preset>) {
         let backend = preset.map_or(Backend::Acp, |preset| preset.backend);
         let named = preset.filter(|_| backend == Backend::Acp);
+        self.set_aside.write_value().push(untrack(|| (self.preset(), [self.command.get(), self.args.get()])));
+        let earlier = self.set_aside.read_value().iter().rfind(|(cli, _)| *cli == preset).map(|(_, line)| line.clone());
+        let usual = named.map(|preset| [preset.command.to_owned(), preset.args.join(" ")]);
+        let [command, args] = earlier.or(usual).unwrap_or_default();
         self.backend.set(backend);
-        self.command.set(named.map_or("", |preset| preset.command).to_owned());
-        self.args.set(named.map(|preset| preset.args.join(" ")).unwrap_or_default());
+        self.command.set(command);
+        self.args.set(args);
     }
 
     fn input(self) -> Result<AgentInput, Error> {
@@ -93,10 +103,19 @@ fn form(agent: Option<Agent>) -> AnyView {
     let id = agent.as_ref().map(|agent| agent.id);
     let title = agent.as_ref().map_or("New agent".to_owned(), |agent| format!("Edit {}", agent.name));
     let probe = agent.map(|agent| Probe::new(Memo::new(move |_| agent.clone())));
+    let opened = StoredValue::new(untrack(|| fields.input()).unwrap_or_default());
+    let role_key = move || format!("muster.agent-role.{}", id.unwrap_or_default());
+    let new_role = move || Some(fields.role.get()).filter(|role| *role != opened.read_value().role);
+    keep_draft(role_key(), new_role, move |saved| fields.role.set(saved));
     let submit = move || match (untrack(|| fields.input()), id) {
         (Err(error), _) => submission.refuse(error.into()),
-        (Ok(input), None) => submission.send(api::create_agent(input), move |_| shell.saved("/agents")),
-        (Ok(input), Some(id)) => submission.send(api::update_agent(id, input), move |_| shell.saved("/agents")),
+        (Ok(input), None) => {
+            submission.send(spending_draft(role_key(), api::create_agent(input)), move |_| shell.saved("/agents"))
+        }
+        (Ok(input), Some(id)) => {
+            let input = without_stale_fields(input, &opened.read_value(), &untrack(|| shell.agent(id)));
+            submission.send(spending_draft(role_key(), api::update_agent(id, input)), move |_| shell.saved("/agents"));
+        }
     };
     let delete = move |id: Id| {
         let consequence = "Its finished tasks and their transcripts stay. Its stored variables are lost.";

@@ -11,7 +11,7 @@ use crate::{
     review::{size_line, work_mark},
     shell::{Shell, shell},
     task,
-    ui::{Clock, Mark, Menu, Tone, avatar, format, icon, menu_action, menu_rule, part, tags},
+    ui::{Clock, Mark, Menu, Tone, avatar, format, icon, menu_action, menu_rule, part, recreate, tags},
 };
 
 const TAGS_SHOWN: usize = 4;
@@ -21,6 +21,8 @@ pub(super) fn view(state: BoardState, card: Memo<Card>) -> AnyView {
     // A card that changes lanes is built again, so its lane is fixed here.
     let (id, lane, movable) = card.with_untracked(|card| (card.id, card.status.lane(), card.status.can_move()));
     let request = part(card, |card| card.request.clone());
+    // New buttons for each request, so that a key held on Allow does not answer the next one too.
+    let answering = move |_| request.get_untracked().map(|request| quick_answer(&request)).into_any();
     let menu_id = format!("card-menu-{id}");
     let grip = movable.then(|| {
         view! {
@@ -50,7 +52,7 @@ pub(super) fn view(state: BoardState, card: Memo<Card>) -> AnyView {
             {move || {
                 card.with(|card| (card_mark(shell, card, clock).map(Mark::line), card_size(card), card_tags(card)))
             }}
-            {move || request.get().map(|request| quick_answer(&request))}
+            {recreate(part(request, |request| request.as_ref().map(|request| request.id)), answering)}
             {move || card.with(|card| byline(card, clock))}
             <div class="card-tools">
                 {grip}

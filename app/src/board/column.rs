@@ -56,7 +56,7 @@ pub(super) fn view(state: BoardState, column: Memo<Column>) -> AnyView {
         <section
             aria-label=lane.label()
             data-lane=lane.to_string()
-            class="flex shrink-0 flex-col md:min-w-[220px] md:max-w-[420px] md:flex-1"
+            class="flex shrink-0 flex-col md:min-w-[190px] md:max-w-[420px] md:flex-1"
             class=("max-md:order-first", matches!(lane, Lane::Running | Lane::Review))
         >
             <h2 class="flex h-10 shrink-0 items-center gap-2 px-2">

@@ -1,9 +1,9 @@
 //! An agent's questions, as a form.
 
 use leptos::prelude::*;
-use muster_model::{Answer, Decision, Question};
+use muster_model::{Answer, Decision, Id, Question};
 
-use crate::ui::{Buttons, Choice, Form, Group, Submission, SubmitButton};
+use crate::ui::{Buttons, Choice, Form, Group, Submission, SubmitButton, forget, keep_draft};
 
 #[derive(Clone, Copy)]
 struct Reply {
@@ -12,9 +12,18 @@ struct Reply {
 }
 
 #[component]
-pub fn Questions(questions: Vec<Question>, submission: Submission, send: Callback<Answer>) -> impl IntoView {
+pub fn Questions(id: Id, questions: Vec<Question>, submission: Submission, send: Callback<Answer>) -> impl IntoView {
     let new_reply = |_| Reply { picked: RwSignal::default(), own_words: RwSignal::default() };
     let replies: Vec<Reply> = questions.iter().map(new_reply).collect();
+    let (key, typed) = (move || format!("muster.answer.{id}"), StoredValue::new(replies.clone()));
+    keep_draft(
+        key(),
+        move || {
+            let words: Vec<String> = typed.read_value().iter().map(|reply| reply.own_words.get()).collect();
+            words.iter().any(|words| !words.is_empty()).then_some(words)
+        },
+        move |saved| typed.read_value().iter().zip(saved).for_each(|(reply, words)| reply.own_words.set(words)),
+    );
     let fields = (questions.into_iter().zip(replies.clone()).enumerate())
         .map(|(index, (question, reply))| field(submission.field_id(&index.to_string()), question, reply))
         .collect_view();
@@ -23,6 +32,7 @@ pub fn Questions(questions: Vec<Question>, submission: Submission, send: Callbac
             let own_words = Some(reply.own_words.get_untracked()).filter(|words| !words.trim().is_empty());
             reply.picked.get_untracked().into_iter().chain(own_words).collect()
         };
+        forget(&key());
         send.run(Answer { answers: replies.iter().map(answer).collect(), ..Answer::default() });
     };
     view! {

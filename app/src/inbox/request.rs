@@ -9,7 +9,7 @@ use crate::{
     api,
     shell::shell,
     transcript::{diff_lines, markdown},
-    ui::{Buttons, Form, Input, Mark, Submission, SubmitButton, focus_soon, icon, rows},
+    ui::{Buttons, Form, Input, Mark, Submission, SubmitButton, focus_soon, icon, rows, single_click},
 };
 
 /// The longest command that fits on a board card.
@@ -94,7 +94,7 @@ fn AnswerForm(request: Request) -> impl IntoView {
     let submission = Submission::new(format!("request-{id}"));
     let send = Callback::new(move |answer| submission.send(api::answer_request(id, answer), move |()| live.refresh()));
     if let Ask::Questions { questions } = ask {
-        return view! { <Questions questions submission send /> }.into_any();
+        return view! { <Questions id questions submission send /> }.into_any();
     }
 
     let decide = move |decision| single_click(move || send.run(Answer::decided(decision)));
@@ -130,7 +130,7 @@ fn AnswerForm(request: Request) -> impl IntoView {
                 <button type="button" class="btn btn-primary" on:click=decide(Decision::Allow)>
                     {allow}
                 </button>
-                <button type="button" class="btn" on:click=decide(Decision::Deny)>
+                <button type="button" class="btn" on:click=single_click(deny_with_message)>
                     "Deny"
                 </button>
                 {lasting}
@@ -179,15 +179,6 @@ pub fn ask_detail(ask: &Ask) -> AnyView {
         Ask::Questions { questions } => {
             let texts: Vec<_> = questions.iter().map(|question| question.text.as_str()).collect();
             view! { <p class="well">{texts.join("\n")}</p> }.into_any()
-        }
-    }
-}
-
-/// The second half of a double click would answer the next request, which nobody has read.
-fn single_click(act: impl Fn()) -> impl Fn(web_sys::MouseEvent) {
-    move |click| {
-        if click.detail() <= 1 {
-            act();
         }
     }
 }

@@ -8,7 +8,7 @@ use super::{picker::FolderPicker, workflow::Workflow};
 use crate::{
     api,
     shell::{Page, for_parameter, problem_page, shell},
-    ui::{Form, Input, Mark, RecordButtons, Submission, TextArea, Tone, icon, optional_number},
+    ui::{Form, Input, Mark, RecordButtons, Submission, TextArea, Tone, icon, optional_number, without_stale_fields},
 };
 
 const TRUST: &str = "Adding a project means trusting it. Coding CLIs run a repository's own hooks and follow its \
@@ -43,12 +43,16 @@ fn form(project: Option<Project>) -> AnyView {
             ..workflow.input()?
         })
     };
+    let opened = StoredValue::new(untrack(input).unwrap_or_default());
     // Until there is a task, the board's guide has the next step.
     let added = move |_| shell.saved(if shell.overview.read_untracked().has_tasks { "/projects" } else { "/" });
     let submit = move || match (untrack(input), id) {
         (Err(error), _) => submission.refuse(error.into()),
         (Ok(input), None) => submission.send(api::create_project(input), added),
-        (Ok(input), Some(id)) => submission.send(api::update_project(id, input), move |_| shell.saved("/projects")),
+        (Ok(input), Some(id)) => {
+            let input = without_stale_fields(input, &opened.read_value(), &untrack(|| shell.project(id)));
+            submission.send(api::update_project(id, input), move |_| shell.saved("/projects"));
+        }
     };
     let delete = move |id: Id| {
         let consequence = "Its tasks and their transcripts are lost for good. The folder and its files are not touched, and \

@@ -7,7 +7,10 @@ use muster_model::{CheckStatus, MergeInput};
 use super::{Reviewing, marks::check_mark, notices::flagged, short, size_line};
 use crate::{
     api,
-    ui::{Buttons, Choice, Dialog, Form, Group, Mark, Submission, SubmitButton, TextArea, Tone, focus_soon, is_submit},
+    ui::{
+        Buttons, Choice, Dialog, Form, Group, Mark, Submission, SubmitButton, TextArea, Tone, focus_soon, is_submit,
+        keep_draft,
+    },
 };
 
 const RESOLVED: &str = "The agent resolved a conflict in this work. See that it kept the intent of both sides.";
@@ -16,6 +19,9 @@ pub fn dialog(reviewing: Reviewing, open: RwSignal<bool>) -> AnyView {
     let Reviewing { id, detail, review, shell, .. } = reviewing;
     let (submission, commit) = (Submission::new("merge"), StoredValue::new(reviewing.seen_commit()));
     let (message, overriding) = (RwSignal::new(detail.read().task.title.clone()), RwSignal::new(false));
+    // It outlasts the dialog, since the queue may yet refuse the merge.
+    let own_words = move || Some(message.get()).filter(|message| *message != detail.read_untracked().task.title);
+    keep_draft(reviewing.draft_key("merge"), own_words, move |saved| message.set(saved));
     let failed = Memo::new(move |_| review.read().check_status() == Some(CheckStatus::Failed));
     let stale = Memo::new(move |_| review.read().commit != *commit.read_value());
     focus_soon(format!("#{}", submission.field_id("message")));

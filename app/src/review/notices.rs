@@ -8,7 +8,7 @@ use super::Reviewing;
 use crate::{
     api,
     changes::file_href,
-    ui::{Mark, Tone, part},
+    ui::{Mark, Tone, forget, part, single_click},
 };
 
 /// Files that are named before "and N more".
@@ -20,13 +20,24 @@ pub fn notices(reviewing: Reviewing, on_changes: Signal<bool>) -> AnyView {
     let (status, workspace) =
         (part(detail, |detail| detail.task.status), part(detail, |detail| detail.task.workspace.clone()));
     let base_branch = Memo::new(move |_| reviewing.base_branch());
+    Effect::new(move || {
+        if review.read().merged_commit.is_some() {
+            forget(&reviewing.draft_key("merge"));
+        }
+    });
     let obstacle = move || {
         let (review, base, in_review) = (review.read(), base_branch.get(), status.get() == TaskStatus::Review);
         Some(if review.merging {
             let mark = Mark::working(format!("In the queue to merge into {base}."));
             notice(mark, ().into_any(), button("Cancel merge", move || shell.act(api::cancel_merge(id))))
         } else if in_review && !review.conflicts.is_empty() {
-            let mark = Mark::new(Tone::Ask, lu::LuTriangleAlert, format!("This conflicts with {base} in "));
+            let text = match review.merge_error {
+                Some(_) => format!("This conflicts with {base} in "),
+                None => {
+                    "The conflict is not resolved yet. Try again, or edit the worktree and check again: ".to_owned()
+                }
+            };
+            let mark = Mark::new(Tone::Ask, lu::LuTriangleAlert, text);
             let resolve = button("Have the agent resolve it", move || shell.act(api::resolve_conflicts(id)));
             notice(mark, file_links(reviewing, &review.conflicts), resolve)
         } else if let Some(error) = review.merge_error.as_ref().filter(|_| in_review) {
@@ -114,7 +125,7 @@ fn notice(mark: Mark, more: AnyView, action: AnyView) -> AnyView {
 
 fn button(label: &'static str, press: impl Fn() + 'static) -> AnyView {
     view! {
-        <button type="button" class="btn btn-small text-ink" on:click=move |_| press()>
+        <button type="button" class="btn btn-small text-ink" on:click=single_click(press)>
             {label}
         </button>
     }

@@ -16,7 +16,6 @@ use leptos_router::{
     NavigateOptions,
     hooks::{use_location, use_navigate, use_params_map},
     location::Url,
-    params::ParamsMap,
 };
 pub use live::Live;
 pub use load::{follow, load, load_once, load_part, refetches};
@@ -50,9 +49,11 @@ pub struct Shell {
     pub toasts: Toasts,
     pub confirmations: Confirmations,
     pub overlay: RwSignal<Option<Overlay>>,
+    /// The task dialog was opened from the page that it covers.
+    pub came_from_beneath: StoredValue<bool>,
     base_path: StoredValue<String>,
     path: Memo<String>,
-    query: Memo<ParamsMap>,
+    query: Memo<Vec<(String, String)>>,
     navigate: Callback<(String, bool)>,
 }
 
@@ -69,9 +70,10 @@ impl Shell {
             toasts: Toasts::new(),
             confirmations: Confirmations::new(),
             overlay: RwSignal::new(None),
+            came_from_beneath: StoredValue::new(false),
             base_path: StoredValue::new(base_path),
             path: location.pathname,
-            query: location.query,
+            query: Memo::new(move |_| query_pairs(&location.search.read())),
             navigate: Callback::new(move |(href, replace): (String, bool)| {
                 navigate(&href, NavigateOptions { resolve: false, replace, ..Default::default() });
             }),
@@ -93,14 +95,14 @@ impl Shell {
     }
 
     pub fn query<T: FromStr>(self, key: &str) -> Option<T> {
-        self.query.read().get_str(key)?.parse().ok()
+        self.query.read().iter().rfind(|(name, _)| name == key)?.1.parse().ok()
     }
 
     /// The current query with some keys set or, for `None`, removed.
     pub fn query_with(self, changes: &[(&str, Option<String>)]) -> String {
         let current = self.query.get().into_iter().filter(|(key, _)| changes.iter().all(|(changed, _)| key != changed));
         let added = changes.iter().filter_map(|(key, value)| Some((key.to_string(), value.clone()?)));
-        let pairs: Vec<_> = (current.map(|(key, value)| (key.to_string(), value)).chain(added))
+        let pairs: Vec<_> = (current.chain(added))
             .map(|(key, value)| match value.as_str() {
                 "" => Url::escape(&key),
                 value => format!("{}={}", Url::escape(&key), Url::escape(value)),
@@ -161,6 +163,16 @@ impl Shell {
             self.live.refresh();
         });
     }
+}
+
+/// The router's own map decodes each value twice, which spoils any that holds a `%`.
+fn query_pairs(search: &str) -> Vec<(String, String)> {
+    let decoded = |part: &str| Url::unescape(&part.replace('+', " "));
+    let pairs = search.trim_start_matches('?').split('&').filter(|pair| !pair.is_empty());
+    pairs
+        .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
+        .map(|(key, value)| (decoded(key), decoded(value)))
+        .collect()
 }
 
 /// A page for each value of a route's parameter, built afresh when that changes.

@@ -8,7 +8,7 @@ use muster_model::{Id, TaskStatus, Waiting};
 use crate::{
     api,
     shell::Shell,
-    ui::{icon, menu_action, menu_link, menu_rule},
+    ui::{icon, menu_action, menu_link, menu_rule, single_click},
 };
 
 type Action = (Glyph, &'static str, fn(Shell, Id));
@@ -29,7 +29,7 @@ pub fn main_button(shell: Shell, id: Id, status: TaskStatus, waiting: Option<Wai
     let (glyph, label, act) = status_actions(status, waiting).next()?;
     Some(
         view! {
-            <button type="button" class="btn" on:click=move |_| act(shell, id)>
+            <button type="button" class="btn" on:click=single_click(move || act(shell, id))>
                 {icon(glyph)}
                 {label}
             </button>

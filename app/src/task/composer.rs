@@ -7,7 +7,7 @@ use super::prompt_box::{Images, PromptBox};
 use crate::{
     api,
     shell::shell,
-    ui::{Form, FormProblem, Submission, is_enter, keep_draft, part},
+    ui::{Form, FormProblem, Submission, is_enter, keep_draft, part, spending_draft},
 };
 
 #[component]
@@ -17,8 +17,9 @@ pub fn Composer(detail: Memo<TaskDetail>, draft_key: String, sent: Trigger) -> i
     let submission = Submission::new("composer");
     let (text, images) = (RwSignal::new(String::new()), Images::new(submission, Vec::new()));
 
+    let draft_key = StoredValue::new(draft_key);
     keep_draft(
-        draft_key,
+        draft_key.get_value(),
         move || Some((text.get(), images.ids.get())).filter(|(text, ids)| !text.is_empty() || !ids.is_empty()),
         move |(saved, ids)| {
             text.set(saved);
@@ -30,7 +31,7 @@ pub fn Composer(detail: Memo<TaskDetail>, draft_key: String, sent: Trigger) -> i
         Err(error) => submission.refuse(error.into()),
         Ok(attachment_ids) => {
             let message = NewMessage { text: text.get_untracked(), attachment_ids };
-            submission.send(api::send_message(id, message.clone()), move |_| {
+            submission.send(spending_draft(draft_key.get_value(), api::send_message(id, message.clone())), move |_| {
                 // Whatever was typed meanwhile is the start of the next message.
                 text.update(|text| *text = text.strip_prefix(&message.text).unwrap_or(text).to_owned());
                 images.ids.write().retain(|id| !message.attachment_ids.contains(id));

@@ -11,11 +11,11 @@ use crate::{
     shell::{Shell, load_once, shell},
     ui::{
         Buttons, Choice, Dialog, Empty, Form, Input, Mark, Select, Submission, SubmitButton, forget, is_submit,
-        local_time, recall, recreate, remember,
+        local_time, recall, recreate, remember, spending_draft,
     },
 };
 
-const DRAFT_KEY: &str = "muster.new-task";
+const CLOSED: [(&str, Option<String>); 3] = [("new", None), ("fork", None), ("edit", None)];
 const CHOICE_KEY: &str = "muster.project-and-agent";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,6 +23,16 @@ enum Purpose {
     New,
     Fork(Id),
     Edit(Id),
+}
+
+impl Purpose {
+    fn draft_key(self) -> String {
+        match self {
+            Self::New => "muster.new-task".to_owned(),
+            Self::Fork(id) => format!("muster.fork-task.{id}"),
+            Self::Edit(id) => format!("muster.edit-task.{id}"),
+        }
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -59,6 +69,14 @@ pub fn TaskDialogs() -> impl IntoView {
     let purpose = Memo::new(move |_| {
         let new = shell.query::<String>("new").map(|_| shell.query("fork").map_or(Purpose::New, Purpose::Fork));
         new.or(shell.query("edit").map(Purpose::Edit))
+    });
+    let mut beneath = None;
+    Effect::new(move || {
+        let here = shell.here_with(&CLOSED);
+        match purpose.get() {
+            None => beneath = Some(here),
+            Some(_) => shell.came_from_beneath.set_value(beneath.take() == Some(here)),
+        }
     });
     recreate(purpose, move |purpose| match purpose {
         None => ().into_any(),
@@ -104,23 +122,26 @@ fn dialog(shell: Shell, title: String, body: impl FnOnce() -> AnyView + Send + '
     .into_any()
 }
 
+/// Going back, where opening was a step forward, leaves no dead entry in the history.
 fn close(shell: Shell) {
-    shell.replace(untrack(|| shell.here_with(&[("new", None), ("fork", None), ("edit", None)])));
+    if std::mem::take(&mut *shell.came_from_beneath.write_value()) {
+        let _ = window().history().and_then(|history| history.back());
+    } else {
+        shell.replace(untrack(|| shell.here_with(&CLOSED)));
+    }
 }
 
-/// The unsent draft, or else a blank one for what the board is filtered by or what was chosen last.
+/// A blank one, for what the board is filtered by or what was chosen last.
 fn fresh_draft(shell: Shell) -> Draft {
-    recall(DRAFT_KEY).unwrap_or_else(|| {
-        let (last_project, last_agent) = recall::<(Id, Id)>(CHOICE_KEY).unzip();
-        let agent =
-            shell.query("agent").or(last_agent).and_then(|id| shell.agent(id)).or(shell.agents().into_iter().next());
-        let home = agent.as_ref().and_then(|agent| agent.home_project_id);
-        Draft {
-            project: shell.query("project").or(home).or(last_project),
-            agent: agent.map(|agent| agent.id),
-            ..Draft::default()
-        }
-    })
+    let (last_project, last_agent) = recall::<(Id, Id)>(CHOICE_KEY).unzip();
+    let agent =
+        shell.query("agent").or(last_agent).and_then(|id| shell.agent(id)).or(shell.agents().into_iter().next());
+    let home = agent.as_ref().and_then(|agent| agent.home_project_id);
+    Draft {
+        project: shell.query("project").or(home).or(last_project),
+        agent: agent.map(|agent| agent.id),
+        ..Draft::default()
+    }
 }
 
 /// The wanted option's value if it is still offered, or else the first.
@@ -131,8 +152,11 @@ fn choose(options: Memo<Vec<(String, String)>>, wanted: Option<Id>) -> RwSignal<
 }
 
 /// `started`: an agent has seen the prompt, which fixes it, its images and the project.
-fn form(purpose: Purpose, draft: Draft, started: bool) -> AnyView {
+fn form(purpose: Purpose, original: Draft, started: bool) -> AnyView {
     let shell = shell();
+    let unsent = recall::<Draft>(&purpose.draft_key());
+    let restored = RwSignal::new(unsent.is_some() && purpose != Purpose::New);
+    let (draft, original) = (unsent.unwrap_or_else(|| original.clone()), StoredValue::new(original));
     let submission = Submission::new("task");
     let unfolded = !(draft.title.is_empty() && draft.tags.is_empty() && draft.start.is_empty());
     let projects = Memo::new(move |_| {
@@ -145,7 +169,7 @@ fn form(purpose: Purpose, draft: Draft, started: bool) -> AnyView {
         shell.agents().into_iter().map(label).collect()
     });
     let (project, agent) = (choose(projects, draft.project), choose(agents, draft.agent));
-    let first_agent = agent.read_untracked().parse().ok();
+    let first_agent = untrack(|| choose(agents, original.read_value().agent).get()).parse().ok();
     let images = Images::new(submission, draft.images);
     let [prompt, title, tags, start] = [draft.prompt, draft.title, draft.tags, draft.start].map(RwSignal::new);
     let is_git =
@@ -169,15 +193,29 @@ fn form(purpose: Purpose, draft: Draft, started: bool) -> AnyView {
         }
     };
     Effect::watch(move || agent.get(), go_home, false);
-    if purpose == Purpose::New {
-        Effect::new(move || match current() {
-            draft if draft.prompt.is_empty() && draft.images.is_empty() => forget(DRAFT_KEY),
-            draft => remember(DRAFT_KEY, &draft),
-        });
-    }
+    Effect::new(move || {
+        let typed =
+            |draft: &Draft| (draft.prompt.clone(), draft.images.clone(), draft.title.clone(), draft.tags.clone());
+        match current() {
+            draft if typed(&draft) == typed(&original.read_value()) => forget(&purpose.draft_key()),
+            draft => remember(&purpose.draft_key(), &draft),
+        }
+    });
+    let start_over = move |_| {
+        let original = original.get_value();
+        prompt.set(original.prompt);
+        images.ids.set(original.images);
+        title.set(original.title);
+        tags.set(original.tags);
+        restored.set(false);
+    };
 
     let submit = move |backlog| match images.settled().and_then(|_| new_task(untrack(current), backlog)) {
-        Ok(task) => save(shell, submission, purpose, task, started, first_agent),
+        Ok(task) => {
+            // A title that is not sent goes on following the prompt, if it was made from it.
+            let title = task.title.clone().filter(|title| *title != original.read_value().title);
+            save(shell, submission, purpose, NewTask { title, ..task }, started, first_agent);
+        }
         Err(error) => submission.refuse(error.into()),
     };
     let on_key = move |event: web_sys::KeyboardEvent| {
@@ -249,6 +287,13 @@ fn form(purpose: Purpose, draft: Draft, started: bool) -> AnyView {
     view! {
         <div on:keydown=on_key>
             <Form submission on_submit=move || submit(false)>
+                <Show when=move || restored.get()>
+                    <p class="text-muted">
+                        "These are your unsaved changes. " <button type="button" class="link" on:click=start_over>
+                            "Start over"
+                        </button>
+                    </p>
+                </Show>
                 {fields()}
                 <Buttons>
                     <span class="flex-1 text-xs text-muted">
@@ -302,14 +347,11 @@ fn save(shell: Shell, submission: Submission, purpose: Purpose, task: NewTask, s
             agent_id: Some(task.agent_id).filter(|agent| open || Some(*agent) != first_agent),
             attachment_ids: open.then_some(task.attachment_ids),
         };
-        return submission.send(api::update_task(id, patch), move |_| finish());
+        return submission.send(spending_draft(purpose.draft_key(), api::update_task(id, patch)), move |_| finish());
     }
     let news = if task.backlog { "is in the backlog" } else { "is on the board" };
-    submission.send(api::create_task(task), move |task| {
+    submission.send(spending_draft(purpose.draft_key(), api::create_task(task)), move |task| {
         remember(CHOICE_KEY, &(task.project_id, task.agent_id));
-        if purpose == Purpose::New {
-            forget(DRAFT_KEY);
-        }
         shell.toasts.done(format!("Task #{} {news}", task.id), Some(shell.task_href(task.id)));
         finish();
     });

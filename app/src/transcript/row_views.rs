@@ -197,13 +197,18 @@ fn tool_call(row: Memo<Row>, tool: Tool, working: impl Fn() -> bool + Send + 'st
         ToolKind::Other => (lu::LuWrench, &*name),
     };
     let result = part(row, |row| if let Body::Tool(tool) = &row.body { tool.result.clone() } else { None });
+    let answered = part(row, |row| if let Body::Tool(tool) = &row.body { tool.answered } else { None });
     let outcome = move || match &*result.read() {
+        Some(result) if result.failed && answered.get().is_some_and(|(_, denied)| denied) => {
+            view! { <span class="shrink-0">"not run"</span> }.into_any()
+        }
         None => working().then(spinner).into_any(),
         Some(result) => {
             let verdict =
                 result.exit_code.map(|code| format!("exit {code}")).or(result.failed.then(|| "failed".to_owned()));
             let tone = if result.failed { Tone::Bad } else { Tone::Good };
-            let took = Some(result.at.since(at)).filter(|took| took.as_secs() > 0).map(format::rough);
+            let began = answered.get().map_or(at, |(allowed_at, _)| allowed_at);
+            let took = Some(result.at.since(began)).filter(|took| took.as_secs() > 0).map(format::rough);
             view! {
                 {verdict
                     .map(|verdict| {

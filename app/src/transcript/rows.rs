@@ -63,6 +63,8 @@ pub struct Tool {
     pub input: String,
     pub at: Timestamp,
     pub result: Option<ToolResult>,
+    /// When a person or a rule answered for it, and whether that was a denial.
+    pub answered: Option<(Timestamp, bool)>,
     /// Its edits have rows of their own.
     edited: bool,
 }
@@ -121,8 +123,19 @@ impl<'a> Folder<'a> {
             }
             EventBody::ToolCall { call_id, kind, name, summary, input } => {
                 let (name, summary, input) = (name.clone(), summary.clone(), input.clone());
-                let index = self
-                    .push(own, Body::Tool(Tool { kind: *kind, name, summary, input, at, result: None, edited: false }));
+                let index = self.push(
+                    own,
+                    Body::Tool(Tool {
+                        kind: *kind,
+                        name,
+                        summary,
+                        input,
+                        at,
+                        result: None,
+                        answered: None,
+                        edited: false,
+                    }),
+                );
                 self.calls.insert(call_id, index);
                 index
             }
@@ -135,7 +148,16 @@ impl<'a> Folder<'a> {
                     let (name, summary, input) = ("Result".to_owned(), "of an earlier call".to_owned(), String::new());
                     self.push(
                         own,
-                        Body::Tool(Tool { kind: ToolKind::Other, name, summary, input, at, result, edited: false }),
+                        Body::Tool(Tool {
+                            kind: ToolKind::Other,
+                            name,
+                            summary,
+                            input,
+                            at,
+                            result,
+                            answered: None,
+                            edited: false,
+                        }),
                     )
                 }
             }
@@ -151,6 +173,9 @@ impl<'a> Folder<'a> {
             }
             EventBody::RequestClosed { key, answer } => {
                 let ask = self.asks.remove(key.as_str()).cloned();
+                if let Some((ask, answer)) = ask.as_ref().zip(answer.as_ref()) {
+                    self.note_answer(ask, (at, answer.is_denial()));
+                }
                 self.push(own, Body::Answered { ask, answer: answer.clone() })
             }
             EventBody::Steered { message_id } => self.push(own, Body::Steered(*message_id)),
@@ -178,6 +203,24 @@ impl<'a> Folder<'a> {
             text.push_str(piece);
         }
         index
+    }
+
+    /// A request does not name its call, so it goes to the latest one that is open and fits.
+    fn note_answer(&mut self, ask: &Ask, answered: (Timestamp, bool)) {
+        let fits = |tool: &Tool| match ask {
+            Ask::Command { command, .. } => command.contains(tool.summary.trim_end_matches('…')),
+            _ => tool.kind != ToolKind::Command,
+        };
+        let tools = self
+            .rows
+            .iter_mut()
+            .rev()
+            .filter_map(|row| if let Body::Tool(tool) = &mut row.body { Some(tool) } else { None });
+        if let Some(tool) =
+            tools.take_while(|tool| tool.result.is_none()).find(|tool| tool.answered.is_none() && fits(tool))
+        {
+            tool.answered = Some(answered);
+        }
     }
 
     fn call(&mut self, call_id: &str) -> Option<(usize, &mut Tool)> {

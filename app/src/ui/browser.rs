@@ -45,6 +45,17 @@ pub fn keep_draft<T: Serialize + DeserializeOwned>(
     });
 }
 
+/// Forgets a draft once it has been sent, even if its form has been left meanwhile.
+pub async fn spending_draft<T, E>(key: String, sending: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    let stored = || storage()?.get_item(&key).ok()?;
+    let sent = stored();
+    sending.await.inspect(|_| {
+        if stored() == sent {
+            forget(&key);
+        }
+    })
+}
+
 pub fn find(selector: &str) -> Option<HtmlElement> {
     document().query_selector(selector).ok()??.dyn_into().ok()
 }
@@ -67,6 +78,15 @@ pub fn focus_soon(selector: String) {
 pub fn is_enter(event: &web_sys::KeyboardEvent) -> bool {
     // Safari ends the composition before it sends the key, which it marks with this code.
     event.key() == "Enter" && !event.is_composing() && event.key_code() != 229
+}
+
+/// For a button whose place another takes once it has worked: the second half of a double click would press that.
+pub fn single_click(act: impl Fn()) -> impl Fn(web_sys::MouseEvent) {
+    move |click| {
+        if click.detail() <= 1 {
+            act();
+        }
+    }
 }
 
 /// Ctrl Enter, or its like on a Mac.

@@ -2,6 +2,8 @@
 
 use leptos::{context::Provider, prelude::*, task::spawn_local};
 use muster_model::{Error, Id};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::json;
 
 use super::{Mark, find, focus_soon};
 use crate::api::{Fault, Reply};
@@ -146,4 +148,16 @@ pub fn optional_number(field: &str, text: &str) -> Result<Option<u32>, Error> {
 
 pub fn number(field: &str, text: &str) -> Result<u32, Error> {
     text.trim().parse().map_err(|_| Error::invalid(field, "Enter a whole number, such as 4."))
+}
+
+/// `typed`, with each field that is still as it was `opened` taken from the record as it is `now`. Otherwise a form
+/// that has stood open would undo changes made elsewhere, such as a rule that was revoked.
+pub fn without_stale_fields<T: Serialize + DeserializeOwned>(typed: T, opened: &T, now: &impl Serialize) -> T {
+    let (mut merged, opened, mut now) = (json!(typed), json!(opened), json!(now));
+    for (name, value) in merged.as_object_mut().into_iter().flatten() {
+        if let Some(current) = now.get_mut(name).filter(|_| *value == opened[name]) {
+            *value = current.take();
+        }
+    }
+    serde_json::from_str(&merged.to_string()).unwrap_or(typed)
 }

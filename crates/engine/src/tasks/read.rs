@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use muster_model::{Id, Page, Paging, Result, Task, TaskDetail, TaskStatus};
+use muster_model::{Id, Lane, Page, Paging, Result, Task, TaskDetail, TaskStatus};
 use sea_orm::{
     ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect, QueryTrait, sea_query::Expr,
 };
@@ -41,6 +41,10 @@ impl Engine {
             .apply_if(paging.after, |query, after| query.filter(tasks::Column::Id.gt(after)))
             .apply_if(project_id, |query, id| query.filter(tasks::Column::ProjectId.eq(id)))
             .apply_if(status, |query, status| query.filter(tasks::Column::Status.eq(status)))
+            // The lanes of unfinished tasks are small, and have an index.
+            .apply_if(status.map(TaskStatus::lane).filter(|lane| *lane != Lane::Done), |query, lane| {
+                query.filter(tasks::Column::Lane.eq(lane))
+            })
             .order_by_asc(tasks::Column::Id);
         let size = Expr::cust("CAST(octet_length(prompt) + COALESCE(octet_length(result), 0) AS BIGINT)");
         let sizes = matching.clone().select_only().column(tasks::Column::Id).expr(size).limit(limit + 1);

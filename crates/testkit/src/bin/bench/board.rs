@@ -88,6 +88,7 @@ pub async fn run(bench: &Bench) -> Result<()> {
             ("Board page", "/", "Tidy module"),
             ("Board page for a tag on 1 task in 20", "/?tag=area-3", "Tidy module"),
             ("100 tasks by REST", "/api/v1/tasks?after=500", "Tidy module"),
+            ("Queued tasks by REST", "/api/v1/tasks?status=queued", "Keep working"),
             ("Search for a rare phrase", "/api/v1/search?q=ticket+777", "Tidy module"),
             ("Search for a common word", "/api/v1/search?q=boundary", "Tidy module"),
         ];
