@@ -1,5 +1,7 @@
 # Programs that scripts/setup installs for the tests go here, outside the checkout.
 export MUSTER_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster
+# Agents and checks inherit the server's environment, so it gets the caller's and not make's.
+AS_CALLER := env -u MAKEFLAGS -u MAKELEVEL -u MAKEOVERRIDES -u MFLAGS -u ARGS PATH="$(PATH)"
 export PATH := $(MUSTER_TOOLS)/node24/bin:$(PATH):$(MUSTER_TOOLS)/postgres/bin:$(MUSTER_TOOLS)/watchexec/bin
 
 BIN := $(or $(CARGO_TARGET_DIR),target)
@@ -11,7 +13,7 @@ ALL := --workspace --locked
 run: ## Build Muster and start it; pass options as ARGS="--listen ..."
 	scripts/setup wasm
 	cargo build $(ALL) --release --bin muster
-	$(BIN)/release/muster serve $(ARGS)
+	@$(AS_CALLER) $(BIN)/release/muster serve $(ARGS)
 
 test: ## Run every Rust and Playwright test
 	scripts/setup wasm clis postgres sandbox browser
@@ -36,7 +38,7 @@ format: ## Format the code
 dev: ## Serve a debug build with its own data, and rebuild on change
 	scripts/setup wasm watchexec
 	env watchexec --restart --exts rs,toml,css,sql -- \
-		'cargo build $(ALL) --bin muster && exec $(BIN)/debug/muster serve --data-dir $(BIN)/dev-data $(ARGS)'
+		'cargo build $(ALL) --bin muster && exec $(AS_CALLER) $(BIN)/debug/muster serve --data-dir $(BIN)/dev-data $(ARGS)'
 
 demo: ## Look around a throwaway Muster whose agents talk to a scripted model
 	scripts/setup wasm clis
