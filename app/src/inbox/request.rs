@@ -24,7 +24,7 @@ pub fn quick_answer(request: &Request) -> AnyView {
             if command.len() <= CARD_COMMAND_BYTES && command.lines().count() <= 4 && !is_cut(&request.ask) =>
         {
             view! {
-                <pre class="well">{unmasked(command)}</pre>
+                <pre class="well">{command.clone()}</pre>
                 {reason
                     .as_ref()
                     .map(|reason| view! { <p class="text-muted wrap-anywhere">{headline(reason, 120)}</p> })}
@@ -162,19 +162,17 @@ pub fn ask_summary(ask: &Ask) -> String {
 pub fn ask_detail(ask: &Ask) -> AnyView {
     match ask {
         Ask::Command { command, reason } => view! {
-            <pre class="well">{unmasked(command)}</pre>
+            <pre class="well">{command.clone()}</pre>
             {reason.clone().map(|reason| view! { <p class="text-muted wrap-anywhere">{reason}</p> })}
         }
         .into_any(),
         Ask::Edit { paths, diff } => view! {
-            <pre class="well">{unmasked(&paths.join("\n"))}</pre>
+            <pre class="well">{paths.join("\n")}</pre>
             {(!diff.is_empty())
                 .then(|| view! { <div class="panel overflow-hidden">{diff_lines(diff.clone(), 60)}</div> })}
         }
         .into_any(),
-        Ask::Tool { name, input } => {
-            view! { <pre class="well">{unmasked(&format!("{name} {input}"))}</pre> }.into_any()
-        }
+        Ask::Tool { name, input } => view! { <pre class="well">{format!("{name} {input}")}</pre> }.into_any(),
         Ask::Plan { plan } => markdown(Signal::stored(plan.clone())),
         Ask::Questions { questions } => {
             let texts: Vec<_> = questions.iter().map(|question| question.text.as_str()).collect();
@@ -185,27 +183,4 @@ pub fn ask_detail(ask: &Ask) -> AnyView {
 
 fn is_cut(ask: &Ask) -> bool {
     ask.clone().texts_mut().iter().any(|text| text.ends_with('…'))
-}
-
-/// Spells out the characters that could make a command look like another one.
-fn unmasked(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        let invisible =
-            matches!(u32::from(character), 0x61c | 0x200b..=0x200f | 0x2028..=0x202e | 0x2060..=0x2069 | 0xfeff);
-        if invisible || (character.is_control() && !matches!(character, '\n' | '\t')) {
-            shown.extend(character.escape_unicode());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn characters_that_hide_or_reorder_text_are_spelled_out() {
-        assert_eq!(super::unmasked("ls \u{202e}größe\r\n\tx"), "ls \\u{202e}größe\\u{d}\n\tx");
-    }
 }

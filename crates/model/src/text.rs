@@ -19,8 +19,10 @@ pub fn head(text: &str, bytes: usize) -> &str {
 /// For text that a person judges: shows what would hide or reorder part of it, and removes nothing.
 pub fn reveal_hidden(text: &mut String) {
     let hidden = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        // Not the two joiners, which Persian and emoji need.
+        let invisible =
+            matches!(u32::from(c), 0x61c | 0x200b | 0x200e | 0x200f | 0x2028..=0x202e | 0x2060..=0x2069 | 0xfeff);
+        invisible || (c.is_control() && c != '\n' && c != '\t')
     };
     if text.contains(hidden) {
         let shown = |c: char| if hidden(c) { c.escape_default().to_string() } else { c.into() };

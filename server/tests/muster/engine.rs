@@ -10,12 +10,14 @@ use muster_model::{
 use muster_testkit::{
     app::{Database, Launch, eventually, program},
     on_both_databases,
+    repository::Repository,
 };
 use sea_orm::ConnectionTrait;
 
 on_both_databases!(
     the_boards_totals_and_pages_follow_every_change,
     a_retry_starts_by_itself_when_its_pause_is_over,
+    a_worktree_goes_after_a_day_and_one_with_only_ignored_files_after_a_week,
     links_and_sessions_expire_and_a_revoked_token_closes_its_streams,
     members_and_viewers_get_only_their_projects_and_rights,
 );
@@ -25,7 +27,7 @@ struct Inside {
     owner: Caller,
     clock: Clock,
     database_url: String,
-    _folder: Launch,
+    folder: Launch,
 }
 
 impl Inside {
@@ -37,7 +39,7 @@ impl Inside {
             workspaces_dir: folder.root.join("workspaces"),
             secret_key: None,
             keeper: program("muster"),
-            env: Vec::new(),
+            env: vec![("PATH".into(), "/usr/bin:/bin".into())],
             max_runs: None,
             discover_agents: false,
             scripted: false,
@@ -56,7 +58,7 @@ impl Inside {
             .await
             .unwrap();
         let database_url = database_url.unwrap_or_else(|| format!("sqlite://{}/data/muster.db", folder.root.display()));
-        Self { engine, owner, clock, database_url, _folder: folder }
+        Self { engine, owner, clock, database_url, folder }
     }
 
     async fn add(&self, new: NewTask) -> Id {
@@ -112,6 +114,30 @@ async fn a_retry_starts_by_itself_when_its_pause_is_over(database: Database) {
     inside.until(id, |task| task.runs.len() == 2).await;
     inside.clock.advance(Duration::from_secs(10));
     inside.until(id, |task| task.result.as_deref() == Some("through")).await;
+}
+
+async fn a_worktree_goes_after_a_day_and_one_with_only_ignored_files_after_a_week(database: Database) {
+    let inside = Inside::start(database).await;
+    let Inside { engine, owner, clock, folder, .. } = &inside;
+    let repo = Repository::init(folder.root.join("repo"));
+    repo.commit(&[(".gitignore", "*.html\n")]);
+    let project = ProjectInput { path: repo.0.display().to_string(), ..Default::default() };
+    let project_id = engine.create_project(owner, project).await.unwrap().id;
+    let mut ids = Vec::new();
+    for prompt in ["say: Only an answer.", "write: report.html | the result"] {
+        ids.push(inside.add(task(project_id, prompt, false)).await);
+        inside.until(ids[ids.len() - 1], |task| task.status == TaskStatus::Done).await;
+    }
+    let on_disk = async || engine.workspaces(owner, Paging::default()).await.unwrap().items;
+    assert_eq!(on_disk().await.len(), 2);
+
+    clock.advance(Duration::from_secs(25 * 3600));
+    let spared = async || on_disk().await.pop().filter(|last| last.kept_because.is_some());
+    assert_eq!(eventually("the first clean-up", spared).await.task_id, ids[1]);
+    inside.until(ids[0], |task| task.workspace.as_ref().is_some_and(|workspace| workspace.removed)).await;
+
+    clock.advance(Duration::from_secs(6 * 24 * 3600));
+    eventually("the second clean-up", async || on_disk().await.is_empty().then_some(())).await;
 }
 
 async fn links_and_sessions_expire_and_a_revoked_token_closes_its_streams(database: Database) {

@@ -31,10 +31,11 @@ struct Due {
 impl Engine {
     pub(crate) async fn clean_up_workspaces(self) {
         loop {
+            let next_look = self.now().plus(LOOK_EVERY);
             // An error is logged where it arises, and the next round tries again.
             self.clean_up_once().await.ok();
             tokio::select! {
-                () = self.0.clock.sleep_until(self.now().plus(LOOK_EVERY)) => {}
+                () = self.0.clock.sleep_until(next_look) => {}
                 () = self.0.hub.cleanup.notified() => {}
             }
         }

@@ -118,3 +118,31 @@ impl Request for ReadDiff {
         Ok(tokio::task::spawn_blocking(parse).await?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    const NAME: &str = "[:\t\n -9a/é]{1,6}";
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn no_file_name_is_taken_for_a_record_or_a_count(
+            files in prop::collection::vec((NAME, prop::option::of(NAME), prop::option::of(0..99u64)), 0..6),
+        ) {
+            let (mut records, mut counts) = (String::new(), String::new());
+            for (path, old_path, added) in &files {
+                let (status, names) = old_path.as_ref().map_or(("M", path.clone()), |old| ("R90", format!("{old}\0{path}")));
+                records += &format!(":100644 100644 a b {status}\0{names}\0");
+                let lines = added.map_or("-\t-".to_owned(), |added| format!("{added}\t1"));
+                counts += &format!("{lines}\t{}{names}\0", if old_path.is_some() { "\0" } else { "" });
+            }
+            let parsed = parse_listing(&(records + &counts)).unwrap().into_iter();
+            prop_assert_eq!(parsed.map(|file| (file.path, file.old_path, (!file.binary).then_some(file.added))).collect::<Vec<_>>(), files);
+        }
+    }
+}
