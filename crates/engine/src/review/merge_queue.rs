@@ -26,25 +26,20 @@ pub async fn join(db: &impl ConnectionTrait, task: &mut Head, message: String, o
         ..Default::default()
     };
     merges::Entity::insert(merge).exec_without_returning(db).await?;
-    (task.review.0.merging, task.review.0.merge_error) = (true, None);
-    change(
-        db,
-        task.id,
-        tasks::ActiveModel { in_inbox: Set(false), review: Set(task.review.clone()), ..Default::default() },
-    )
-    .await
+    mark(db, task, true, None).await
 }
 
 /// Saves `task.review`.
 pub async fn leave(db: &impl ConnectionTrait, task: &mut Head, error: Option<String>) -> Result<()> {
     merges::Entity::delete_many().filter(merges::Column::TaskId.eq(task.id)).exec(db).await?;
-    (task.review.0.merging, task.review.0.merge_error) = (false, error);
-    change(
-        db,
-        task.id,
-        tasks::ActiveModel { in_inbox: Set(true), review: Set(task.review.clone()), ..Default::default() },
-    )
-    .await
+    mark(db, task, false, error).await
+}
+
+/// A task in the queue needs nobody, so it is out of the Inbox for that long.
+async fn mark(db: &impl ConnectionTrait, task: &mut Head, merging: bool, error: Option<String>) -> Result<()> {
+    (task.review.0.merging, task.review.0.merge_error) = (merging, error);
+    let marked = tasks::ActiveModel { in_inbox: Set(!merging), review: Set(task.review.clone()), ..Default::default() };
+    change(db, task.id, marked).await
 }
 
 async fn record(db: &impl ConnectionTrait, task_id: Id, step: Option<MergeStep>) -> Result<()> {

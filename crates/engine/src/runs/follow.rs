@@ -6,7 +6,7 @@ use muster_machine::{Chunk, Command, Prompt, ReadRun, Signal, Tell};
 use muster_model::{Id, Outcome, Result, RunStatus};
 use sea_orm::{ColumnTrait, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
 
-use super::{dispatch::RETRY_PAUSE, live_runs};
+use super::{dispatch::RETRY_PAUSE, live_run};
 use crate::{
     Engine, EventLines, attachments,
     hub::LiveRun,
@@ -37,7 +37,7 @@ impl Engine {
         use events::Column::{Activity, Cursor, LastSeq, RunId};
 
         let db = self.0.db.read();
-        let Some(mut run) = live_runs().filter(runs::Column::Id.eq(id)).one(db).await? else { return Ok(()) };
+        let Some(mut run) = live_run(id).one(db).await? else { return Ok(()) };
         let last = events::Entity::find().select_only().columns([Cursor, LastSeq, Activity]).filter(RunId.eq(id));
         let (cursor, last_seq, activity) = last.order_by_desc(LastSeq).into_tuple().one(db).await?.unwrap_or_default();
         let progress = Progress { cursor: run.cursor.max(cursor), last_seq, activity };

@@ -9,7 +9,7 @@ use sea_orm::{ColumnTrait, ConnectionTrait, EntityTrait, QueryFilter, QuerySelec
 use super::{
     Next,
     briefing::{self, Briefing, Conversation, Turn},
-    live_runs,
+    live_run,
     queue::{change_run, run_for},
 };
 use crate::{
@@ -65,8 +65,7 @@ impl Engine {
     /// Gives the run's slot to the setup command, and queues a copy of the run behind it.
     async fn become_setup(&self, run: &mut runs::Model, task: &Head, command: String) -> Result<()> {
         let txn = self.0.db.write().await?;
-        let running =
-            live_runs().filter(runs::Column::Id.eq(run.id)).filter(runs::Column::Status.eq(RunStatus::Running));
+        let running = live_run(run.id).filter(runs::Column::Status.eq(RunStatus::Running));
         running.one(&txn).await?.ok_or_else(|| Error::conflict("The run was stopped."))?;
         let next = Next { attempt: run.attempt, instruction: run.instruction.clone(), ..Next::new(run.cause) };
         let copy = runs::ActiveModel { position: Set(run.position), ..run_for(task, next, self.now()) };

@@ -33,6 +33,10 @@ pub fn live_runs() -> Select<runs::Entity> {
     runs::Entity::find().filter(runs::Column::StartedAt.is_not_null().and(runs::Column::FinishedAt.is_null()))
 }
 
+pub fn live_run(id: Id) -> Select<runs::Entity> {
+    live_runs().filter(runs::Column::Id.eq(id))
+}
+
 pub fn live_for(task_id: Id) -> Select<runs::Entity> {
     live_runs().filter(runs::Column::TaskId.eq(task_id))
 }

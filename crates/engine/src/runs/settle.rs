@@ -4,7 +4,7 @@ use muster_machine::{Chunk, Signal};
 use muster_model::{Error, EventBody, Result, RunStatus, Usage};
 use sea_orm::{ColumnTrait, DatabaseTransaction, EntityTrait, IntoActiveModel, QueryFilter, QuerySelect, Set};
 
-use super::{finish::Ending, live_runs, queue::change_run};
+use super::{finish::Ending, live_run, queue::change_run};
 use crate::{
     Engine, requests,
     store::{
@@ -24,7 +24,7 @@ impl Engine {
             _ => None,
         };
         let txn = self.0.db.write().await?;
-        let Some(run) = live_runs().filter(runs::Column::Id.eq(run.id)).one(&txn).await? else { return Ok(()) };
+        let Some(run) = live_run(run.id).one(&txn).await? else { return Ok(()) };
         if let Some(row) = row {
             events::Entity::insert(row.into_active_model()).exec_without_returning(&txn).await?;
         }

@@ -8,7 +8,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Worktree, command::Git};
+use super::{
+    Worktree,
+    command::{Git, fields},
+};
 
 /// The list is in the worktree's git folder, each name ended by NUL. It is newer than every unedited copy.
 fn list(worktree: &Worktree) -> PathBuf {
@@ -45,6 +48,11 @@ pub fn make(files: &[u8], from: &Path, worktree: &Worktree) -> io::Result<()> {
 
 pub fn copied(worktree: &Worktree) -> Vec<u8> {
     fs::read(list(worktree)).unwrap_or_default()
+}
+
+/// For comparing with the paths that git prints.
+pub fn copied_paths(worktree: &Worktree) -> HashSet<String> {
+    fields(&copied(worktree)).collect()
 }
 
 fn is_edited(worktree: &Worktree, name: &OsStr) -> bool {

@@ -9,7 +9,7 @@ use url::Url;
 use super::{
     Worktree, branch_ref,
     command::{Git, fields, refusal},
-    copies::copied,
+    copies::copied_paths,
 };
 use crate::{Machine, Request, keeper::Secrets};
 
@@ -38,7 +38,7 @@ impl Request for Push {
             .call(["log", "--format=", "--name-only", "--no-relative", "--no-renames", "-z", &range])
             .bytes()
             .await?;
-        let copied: std::collections::HashSet<String> = fields(&copied(worktree)).collect();
+        let copied = copied_paths(worktree);
         if let Some(file) = fields(&touched).find(|file| copied.contains(file)) {
             return Err(refusal(format!(
                 "The agent committed {file}, which is on the copy list, so the branch was not pushed."

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Worktree, branch_ref,
     command::{Git, fields, missing_base, refusal},
-    copies::{self, copied},
+    copies,
     repository::top_of,
     seal::snapshot,
 };
@@ -263,7 +263,7 @@ async fn would_lose(
         return Ok(Some("A copied file was edited in it, so it is kept for a week."));
     } else if recent && !merged {
         let ignored = git.call(["ls-files", "--others", "--ignored", "--exclude-standard", "-z"]).bytes().await?;
-        let copied: std::collections::HashSet<String> = fields(&copied(worktree)).collect();
+        let copied = copies::copied_paths(worktree);
         if fields(&ignored).any(|path| !copied.contains(&path)) {
             return Ok(Some("It has ignored files, which may be the result. They are kept for a week."));
         }
